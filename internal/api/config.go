@@ -1,0 +1,82 @@
+package api
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Config is everything that Terraform manages on one gateway.
+type Config struct {
+	EnginePools        []EnginePool
+	SharePolicies      []SharePolicy
+	QueueMappings      []QueueMapping
+	ConfigAllowlists   []ConfigAllowlist
+	ImpersonationRules []ImpersonationRule
+}
+
+// Host is what the server's own file declares for resources to refer to.
+type Host struct {
+	Clusters map[string]Cluster
+	Runtimes map[string]string // name to Spark version; "default" always exists
+}
+
+// Cluster is a place where engines run.
+type Cluster struct {
+	Type         string // "local"
+	DefaultQueue string
+	FixesUser    bool     // an engine's user and queue are fixed at launch
+	Paths        []string // host directories that pools may name
+	Secrets      []string // files and directories that no pool may name, even within Paths
+}
+
+// Check reports the problems that show only beside the other resources and the host. It does not
+// repeat those of Validate. A problem belongs to the resource that holds the reference, so after a
+// deletion the errors name the referrers.
+func (cfg Config) Check(host Host) Problems {
+	found := new(Problems)
+	pools := make(map[string]bool, len(cfg.EnginePools))
+	for _, pool := range cfg.EnginePools {
+		pools[pool.Name] = true
+		*found = append(*found, pool.Check(host)...)
+	}
+	exists := func(c checker, pool string) {
+		if pool != "" && !pools[pool] {
+			c.errorf("%s does not exist", Ref{KindEnginePool, pool})
+		}
+	}
+	matched := func(r Ref, m *Match) {
+		if m != nil {
+			checker{found: found, resource: r}.at("match", "pools").each(m.Pools, exists)
+		}
+	}
+	for _, p := range cfg.SharePolicies {
+		c := checker{found: found, resource: p.Ref()}
+		exists(c.at("pool"), p.Pool)
+		exists(c.at("fallback_pool"), p.FallbackPool)
+	}
+	for _, m := range cfg.QueueMappings {
+		matched(m.Ref(), m.Match)
+	}
+	for _, a := range cfg.ConfigAllowlists {
+		matched(a.Ref(), a.Match)
+	}
+	return *found
+}
+
+// Check reports where the pool asks for something that the host does not offer.
+func (p EnginePool) Check(host Host) Problems {
+	p = WithDefaults(p)
+	c := checker{found: new(Problems), resource: p.Ref()}
+	if _, ok := host.Runtimes[p.Runtime]; !ok {
+		c.at("runtime").errorf("the server's file declares no runtime %q, only %s", p.Runtime, keyList(host.Runtimes))
+	}
+	if _, ok := host.Clusters[p.Cluster]; !ok {
+		c.at("cluster").errorf("the server's file declares no cluster %q, only %s", p.Cluster, keyList(host.Clusters))
+	}
+	return c.done()
+}
+
+func keyList[V any](m map[string]V) string {
+	return strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+}

@@ -1,0 +1,55 @@
+// Package api defines the admin API: its resources with their validation, the status types, and
+// the HTTP client. The gateway and the Terraform provider both build on it, and it imports neither.
+package api
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+)
+
+// Kind names a resource type as messages spell it.
+type Kind string
+
+// The resource types.
+const (
+	KindEnginePool        Kind = "engine pool"
+	KindSharePolicy       Kind = "share policy"
+	KindQueueMapping      Kind = "queue mapping"
+	KindConfigAllowlist   Kind = "config allowlist"
+	KindImpersonationRule Kind = "impersonation rule"
+)
+
+// Ref identifies a resource.
+type Ref struct {
+	Kind Kind   `json:"kind" doc:"Type of the resource."`
+	Name string `json:"name" doc:"Name of the resource."`
+}
+
+func (r Ref) String() string { return fmt.Sprintf("%s %q", r.Kind, r.Name) }
+
+// Resource is what Terraform manages. In every resource a nil pointer, slice or map and an empty
+// string mean that the attribute was omitted; an empty slice or map survives a JSON round trip.
+type Resource interface {
+	Ref() Ref
+	Validate() Problems
+}
+
+// WithDefaults returns r with each omitted attribute that has a `default` tag set to it. Only
+// top-level attributes have such tags.
+func WithDefaults[R Resource](r R) R {
+	v := reflect.ValueOf(&r).Elem()
+	for i := range v.NumField() {
+		field := v.Field(i)
+		text, ok := v.Type().Field(i).Tag.Lookup("default")
+		if !ok || !field.IsZero() {
+			continue
+		}
+		if n, err := strconv.Atoi(text); err == nil {
+			field.Set(reflect.ValueOf(&n))
+		} else {
+			field.SetString(text)
+		}
+	}
+	return r
+}
