@@ -1,0 +1,94 @@
+package kitsune.agent;
+
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerApplicationEnd;
+import org.apache.spark.sql.classic.SparkSession;
+import org.sparkproject.connect.grpc.MethodDescriptor.MethodType;
+import org.sparkproject.connect.grpc.ServerServiceDefinition;
+import org.sparkproject.connect.grpc.Status;
+import org.sparkproject.connect.grpc.stub.ServerCalls;
+
+/** The calls that a gateway makes on an engine. */
+final class Service {
+  private static final String NAME = "kitsune.Agent";
+  private static final Map<String, String> NOTHING = Map.of();
+
+  private final Lease lease;
+  private final Sessions sessions = new Sessions();
+  private volatile SparkSession root;
+
+  Service(Lease lease) {
+    this.lease = lease;
+  }
+
+  /** Must be called before the gateway learns the engine's address. */
+  void attach(SparkSession spark) {
+    root = spark;
+    spark.sparkContext().addSparkListener(new ProgressListener());
+    spark
+        .sparkContext()
+        .addSparkListener(
+            new SparkListener() {
+              @Override
+              public void onApplicationEnd(SparkListenerApplicationEnd event) {
+                lease.end("Spark has stopped");
+              }
+            });
+  }
+
+  ServerServiceDefinition definition() {
+    ServerServiceDefinition.Builder service = ServerServiceDefinition.builder(NAME);
+    unary(service, "Renew", Protocol.Renew.class, this::renew);
+    unary(service, "Stop", Protocol.Stop.class, this::stop);
+    unary(service, "OpenSession", Protocol.OpenSession.class, this::open);
+    unary(service, "CloseSession", Protocol.CloseSession.class, this::close);
+    service.addMethod(
+        Rpc.method(NAME + "/Execute", MethodType.BIDI_STREAMING),
+        ServerCalls.asyncBidiStreamingCall(events -> new Operation(sessions, events)));
+    return service.build();
+  }
+
+  private Object renew(Protocol.Renew request) {
+    lease.renew(request.leaseMillis());
+    return sessions.heardFrom(request.node());
+  }
+
+  private Object stop(Protocol.Stop request) {
+    boolean stopping = sessions.shutUnless(request.unless());
+    if (stopping) {
+      lease.end("the gateway stopped this engine");
+    }
+    return new Protocol.Stopped(stopping);
+  }
+
+  private Object open(Protocol.OpenSession request) {
+    sessions.add(request.session(), new Session(root, request));
+    return NOTHING;
+  }
+
+  private Object close(Protocol.CloseSession request) {
+    sessions.close(request.session());
+    return NOTHING;
+  }
+
+  private static <T> void unary(
+      ServerServiceDefinition.Builder service,
+      String name,
+      Class<T> type,
+      Function<T, Object> handler) {
+    service.addMethod(
+        Rpc.method(NAME + "/" + name, MethodType.UNARY),
+        ServerCalls.asyncUnaryCall(
+            (request, reply) -> {
+              try {
+                reply.onNext(Protocol.write(handler.apply(Protocol.read(request, type))));
+                reply.onCompleted();
+              } catch (Exception e) {
+                Status status = e instanceof Sessions.Shut ? Status.UNAVAILABLE : Status.ABORTED;
+                reply.onError(status.withDescription(Failures.describe(e).message()).asException());
+              }
+            }));
+  }
+}

@@ -1,0 +1,91 @@
+package kitsune.agent;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Properties;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.catalyst.CurrentUserContext;
+import org.apache.spark.sql.classic.RuntimeConfig;
+import org.apache.spark.sql.classic.SparkSession;
+import scala.Option;
+import scala.jdk.javaapi.CollectionConverters;
+
+/** One client's Spark session, and the identity that its statements run under. */
+final class Session {
+  final String user;
+  final String node;
+  final SparkSession spark;
+
+  Session(SparkSession root, Protocol.OpenSession request) {
+    user = request.user();
+    node = request.node();
+    // As initial options, the settings are also what RESET returns to.
+    spark =
+        new SparkSession(
+            root.sparkContext(),
+            Option.apply(root.sharedState()),
+            Option.empty(),
+            root.extensions(),
+            scala.collection.immutable.Map.from(CollectionConverters.asScala(request.settings())),
+            scala.collection.immutable.Map$.MODULE$.empty());
+    request.settings().forEach(spark.conf()::set);
+  }
+
+  /** Makes the calling thread act for this session alone. */
+  void enter() {
+    SparkContext context = spark.sparkContext();
+    context.setLocalProperties(new Properties());
+    context.setLocalProperty("spark.scheduler.pool", user);
+    // Authorization plugins written for Kyuubi, such as Ranger's, read the user here.
+    context.setLocalProperty("kyuubi.session.user", user);
+    CurrentUserContext.CURRENT_USER().set(user);
+    SparkSession.setActiveSession(spark);
+    Thread.currentThread().setContextClassLoader(spark.sharedState().jarClassLoader());
+  }
+
+  /** Applies a statement's settings, and returns the action that takes its overlay off again. */
+  Runnable configure(Protocol.Statement statement) {
+    RuntimeConfig conf = spark.conf();
+    for (String key : statement.reset()) {
+      restore(key, spark.sharedState().conf().getOption(key));
+    }
+    statement.settings().forEach(conf::set);
+    Map<String, Option<String>> before = new HashMap<>();
+    Runnable undo =
+        () -> {
+          before.forEach(this::restore);
+          before.clear();
+        };
+    try {
+      statement
+          .overlay()
+          .forEach(
+              (key, value) -> {
+                Option<String> old = conf.contains(key) ? conf.getOption(key) : Option.empty();
+                conf.set(key, value);
+                before.put(key, old);
+              });
+    } catch (Exception e) {
+      undo.run();
+      throw e;
+    }
+    return undo;
+  }
+
+  private void restore(String key, Option<String> value) {
+    if (value.isDefined()) {
+      spark.conf().set(key, value.get());
+    } else {
+      spark.conf().unset(key);
+    }
+  }
+
+  void close() {
+    Operation.cancelAll(this);
+    // Dropping a view frees what was cached under it, which would otherwise outlive the session.
+    for (String view :
+        CollectionConverters.asJava(spark.sessionState().catalog().getTempViewNames())) {
+      spark.catalog().dropTempView(view);
+    }
+  }
+}
