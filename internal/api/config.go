@@ -21,9 +21,12 @@ type Host struct {
 	Runtimes map[string]string // name to Spark version; "default" always exists
 }
 
+// ClusterLocal is the type of a cluster whose engines run on the gateway's host.
+const ClusterLocal = "local"
+
 // Cluster is a place where engines run.
 type Cluster struct {
-	Type         string // "local"
+	Type         string
 	DefaultQueue string
 	FixesUser    bool     // an engine's user and queue are fixed at launch
 	Paths        []string // host directories that pools may name
@@ -39,6 +42,9 @@ func (cfg Config) Check(host Host) Problems {
 	for _, pool := range cfg.EnginePools {
 		pools[pool.Name] = true
 		*found = append(*found, pool.Check(host)...)
+		if pool = WithDefaults(pool); *pool.SpareEngines > 0 {
+			checker{found: found, resource: pool.Ref()}.at("spare_engines").spares(pool, host.Clusters[pool.Cluster], cfg)
+		}
 	}
 	exists := func(c checker, pool string) {
 		if pool != "" && !pools[pool] {
@@ -71,7 +77,9 @@ func (p EnginePool) Check(host Host) Problems {
 	if _, ok := host.Runtimes[p.Runtime]; !ok {
 		c.at("runtime").errorf("the server's file declares no runtime %q, only %s", p.Runtime, keyList(host.Runtimes))
 	}
-	if _, ok := host.Clusters[p.Cluster]; !ok {
+	if cluster, ok := host.Clusters[p.Cluster]; ok {
+		c.hostFiles(p, cluster)
+	} else {
 		c.at("cluster").errorf("the server's file declares no cluster %q, only %s", p.Cluster, keyList(host.Clusters))
 	}
 	return c.done()

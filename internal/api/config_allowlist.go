@@ -1,5 +1,14 @@
 package api
 
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sparkconf"
+)
+
 // What happens to a setting that an allowlist does not admit.
 const (
 	OnViolationReject = "reject"
@@ -36,5 +45,80 @@ func (a ConfigAllowlist) Validate() Problems {
 	c := newChecker(a.Ref())
 	c.at("match").match(a.Match)
 	c.at("on_violation").oneOf(a.OnViolation, OnViolationReject, OnViolationIgnore)
+	c.at("presets").each(a.Presets, func(c checker, name string) {
+		if Preset(name) == nil {
+			c.errorf("there is no preset %q, only %s", name, keyList(presets))
+		}
+	})
+	if a.AllowCode != nil && *a.AllowCode {
+		c.at("allow_code").warnf("matching users can run any code with their engine's rights")
+	}
+	seen := map[string]string{}
+	for _, written := range slices.Sorted(maps.Keys(a.Settings)) {
+		c, key := c.at("settings", written), sparkconf.Canonical(written)
+		if seen[key] != "" {
+			c.errorf("%s is another name for the same setting", seen[key])
+		}
+		seen[key] = written
+		c.settingKey(key, a.Settings[written])
+		c.settingRule(key, a.Settings[written])
+	}
 	return c.done()
+}
+
+func (c checker) settingKey(key string, rule SettingRule) {
+	if strings.Contains(key, "*") {
+		if sparkconf.CheckKey(strings.ReplaceAll(key, "*", "x.x")) != nil {
+			c.errorf("%q is not a pattern of settings such as spark.sql.adaptive.*", key)
+		}
+		if rule.Fixed != nil {
+			c.at("fixed").errorf("needs one key, not a pattern")
+		}
+		return
+	}
+	switch err := sparkconf.CheckKey(key); {
+	case !strings.Contains(key, "."):
+		c.errorf("%q has no dot, so it is a substitution variable, which needs no allowlist", key)
+	case err != nil:
+		c.check(err)
+	case key == sparkconf.Queue:
+		c.errorf("queues are granted by allowed_queues in a queue mapping")
+	case sparkconf.ClosedToClients(key):
+		c.errorf("%s belongs to the gateway, so no allowlist can grant it", key)
+	case sparkconf.Sensitive(key) && rule.Fixed == nil:
+		c.warnf("%s may let a client load code, reach files or change identity", key)
+	}
+}
+
+// Regexp compiles Regex so that it must match a whole value.
+func (r SettingRule) Regexp() (*regexp.Regexp, error) {
+	// Alone first: unbalanced parentheses could otherwise escape the anchors.
+	if _, err := regexp.Compile(r.Regex); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(`\A(?:` + r.Regex + `)\z`)
+}
+
+func (c checker) settingRule(key string, r SettingRule) {
+	kinds := 0
+	if r.Values != nil {
+		kinds++
+		c.at("values").each(r.Values, func(c checker, value string) { c.check(sparkconf.CheckValue(value)) })
+	}
+	if r.Regex != "" {
+		kinds++
+		_, err := r.Regexp()
+		c.at("regex").check(err)
+	}
+	if r.Min != "" || r.Max != "" {
+		kinds++
+		c.check(sparkconf.Range{Min: r.Min, Max: r.Max}.Check(key))
+	}
+	if r.Fixed != nil {
+		kinds++
+		c.at("fixed").check(sparkconf.CheckValue(*r.Fixed))
+	}
+	if kinds > 1 {
+		c.errorf("give only one of values, regex, min and max, or fixed")
+	}
 }

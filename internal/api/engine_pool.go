@@ -29,6 +29,9 @@ type EnginePool struct {
 	SessionInitSQL []string          `json:"session_init_sql,omitzero" doc:"Statements run at the start of each session."`
 	SparkConf      map[string]string `json:"spark_conf,omitzero" doc:"Spark settings of the engines. A setting that has its own attribute is an error here."`
 	Labels         map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. They change no behaviour."`
+
+	SecretSparkConf        map[string]string `json:"secret_spark_conf,omitempty" writeOnly:"true" doc:"Spark settings that are stored encrypted and never returned. SQL on the engines can still read them."`
+	SecretSparkConfVersion *int              `json:"secret_spark_conf_version,omitzero" doc:"Change this whenever secret_spark_conf changes, so that the engines are replaced."`
 }
 
 // Ref identifies the pool.
@@ -68,5 +71,6 @@ func (p EnginePool) Validate() Problems {
 
 	c.at("init_sql").each(p.InitSQL, checker.notBlank)
 	c.at("session_init_sql").each(p.SessionInitSQL, checker.notBlank)
+	c.sparkConf(p)
 	return c.done()
 }

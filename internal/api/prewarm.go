@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func (c checker) clock(s string) int {
 	}
 	t, err := time.Parse("15:04", s)
 	if err != nil {
-		c.check(fmt.Errorf("%q is not a time of day such as 08:30 or 18:00", s))
+		c.errorf("%q is not a time of day such as 08:30 or 18:00", s)
 	}
 	return t.Hour()*60 + t.Minute()
 }

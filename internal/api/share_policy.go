@@ -41,7 +41,7 @@ type SharePolicy struct {
 
 // Limits bound what the sessions of one share policy may use. 0 lifts a limit.
 type Limits struct {
-	MaxEnginesPerUser      *int `json:"max_engines_per_user,omitzero" doc:"Most engines that one user may own. Omitted: 5. 0: no limit."`
+	MaxEnginesPerUser      *int `json:"max_engines_per_user,omitzero" doc:"Most engines that one user may own. Omitted or 0: no limit."`
 	MaxSessionsPerUser     *int `json:"max_sessions_per_user,omitzero" doc:"Most open sessions of one user. Omitted or 0: no limit."`
 	MaxSessionsPerAddress  *int `json:"max_sessions_per_address,omitzero" doc:"Most open sessions from one client address. Omitted or 0: no limit."`
 	MaxSessions            *int `json:"max_sessions,omitzero" doc:"Most open sessions under this policy. Omitted or 0: no limit."`
@@ -105,6 +105,9 @@ func (p SharePolicy) Validate() Problems {
 		if p.FallbackPool == p.Pool {
 			c.at("fallback_pool").errorf("must differ from pool")
 		}
+	}
+	if slices.Contains(p.Levels(), LevelServer) {
+		c.at("share_level").warnf("at level SERVER all matching users run in one engine and can read whatever it can; use USER to keep them apart")
 	}
 	if p.Message != "" {
 		c.at("message").warnf("is shown only when effect is deny")

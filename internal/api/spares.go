@@ -1,0 +1,58 @@
+package api
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/glob"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sparkconf"
+)
+
+// spares reports a pool whose spares no session could claim, because every session's engine would
+// be launched differently. A pool that no policy uses yet passes: Terraform creates it first.
+func (c checker) spares(pool EnginePool, cluster Cluster, cfg Config) {
+	var used, asGateway bool
+	for _, p := range cfg.SharePolicies {
+		if p.Pool == pool.Name || p.FallbackPool == pool.Name {
+			used = true
+			asGateway = asGateway || slices.Contains(p.Levels(), LevelServer)
+		}
+	}
+	if cluster.FixesUser && used && !asGateway {
+		c.errorf("nobody could claim a spare: on cluster %q an engine runs as its owner, who must be known at launch; use prewarm in the share policy", pool.Cluster)
+	}
+
+	conf := pool.Conf()
+	var named glob.Set // by allowlists that come earlier, which may exempt some sessions
+	for _, a := range slices.SortedFunc(slices.Values(cfg.ConfigAllowlists), func(a, b ConfigAllowlist) int {
+		return CompareOrder(a.Priority, a.Name, b.Priority, b.Name)
+	}) {
+		for _, written := range slices.Sorted(maps.Keys(a.Settings)) {
+			key, fixed := sparkconf.Canonical(written), a.Settings[written].Fixed
+			if fixed != nil && sparkconf.AtLaunch(key) && a.Match.coversPool(pool.Name) && !named.Match(key) && conf[key] != sparkconf.Normal(key, *fixed) {
+				c.errorf("nobody could claim a spare: %s fixes %s for every session, and spares start without it; set it in the pool", a.Ref(), key)
+			}
+		}
+		for written := range a.Settings {
+			named = append(named, glob.New(sparkconf.Canonical(written)))
+		}
+	}
+}
+
+// coversPool reports whether m matches every session of a pool.
+func (m *Match) coversPool(pool string) bool {
+	if m == nil {
+		return true
+	}
+	return (m.Users == nil && m.Groups == nil || slices.Contains(m.Users, "*")) &&
+		m.AuthenticatedUsers == nil && m.ClientCIDRs == nil && m.RequestedClusters == nil && m.Profiles == nil &&
+		(m.Percent == nil || *m.Percent == 100) && (m.Pools == nil || slices.Contains(m.Pools, pool))
+}
+
+var defaultPriority = WithDefaults(SharePolicy{}).Priority
+
+// CompareOrder orders two rules as they are tried: lowest priority first, ties by name.
+func CompareOrder(aPriority *int, aName string, bPriority *int, bName string) int {
+	return cmp.Or(cmp.Compare(*cmp.Or(aPriority, defaultPriority), *cmp.Or(bPriority, defaultPriority)), cmp.Compare(aName, bName))
+}
