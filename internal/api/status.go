@@ -47,3 +47,6 @@ type Session struct {
 	LastUsedAt        time.Time `json:"last_used_at" doc:"When the client last used it."`
 	Operations        int       `json:"operations" doc:"Number of its open operations."`
 }
+
+// EngineStates lists the states of an engine in the order of its life.
+var EngineStates = []string{"requested", "submitted", "starting", "registered", "active", "idle", "stopped"}
