@@ -40,7 +40,8 @@ var (
 		plugins policy port principal provider providers pyspark python redaction registrator repositories sasl script secret
 		serde serializer signal ssl token tokens uri uris url user`)
 
-	sensitiveKeys = folded(`spark.sql.runSQLOnFiles spark.sql.*excludedRules spark.sql.sources.default spark.sql.artifact.*
+	sensitiveKeys = folded(`spark.sql.runSQLOnFiles spark.sql.*excludedRules spark.sql.sources.default spark.sql.variable.*
+		spark.sql.*RejectsSparkCoreConfs spark.sql.artifact.* spark.sql.analyzer.*
 		spark.sql.legacy.allowUntypedScalaUDF spark.sql.streaming.* spark.sql.thriftserver.* spark.sql.test.* spark.testing*
 		spark.*.resourcesFile spark.*.log.* spark.*.logs.* spark.scheduler.allocation.file spark.shuffle.service.*
 		spark.shuffle.*.codec spark.storage.replication.* spark.kryoserializer.buffer.mb`)
