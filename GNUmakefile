@@ -1,0 +1,50 @@
+# Targets get the tools that they need; docs/contributing.md describes them.
+DEV       := go run ./test/stack/dev
+ACCEPT    := $(DEV) with java spark terraform gotestsum -- gotestsum --format testname -- -count=1 -p 1 -timeout 60m
+GENERATOR := $(DEV) with jdk spark thrift terraform --
+PREFIX    ?= $(HOME)/.local
+PLATFORM   = $(shell go env GOOS)_$(shell go env GOARCH)
+
+.PHONY: build demo env unit test testacc bench lint generate install dist
+.NOTPARALLEL:
+
+build:
+	go build -o bin/ ./cmd/...
+
+demo:
+	@$(DEV) demo
+
+env:
+	@$(DEV) env
+
+unit:
+	go test ./cmd/... ./gateway/... ./internal/... ./provider/...
+
+test: unit
+	$(ACCEPT) $(TESTFLAGS) ./test/stack/... ./test/local/...
+
+testacc:
+	$(ACCEPT) $(TESTFLAGS) ./test/$(if $(SUITE),$(SUITE)/)...
+
+bench:
+	$(DEV) with java spark -- go run ./test/bench $(BENCHFLAGS)
+
+lint:
+	go vet ./...
+	$(DEV) with golangci-lint -- golangci-lint run
+	$(DEV) with ruff -- sh -c 'ruff check --no-cache --quiet && ruff format --no-cache --quiet --check'
+	$(DEV) with terraform -- terraform fmt -check -diff -recursive examples
+	$(GENERATOR) $(DEV) unchanged go generate ./...
+
+generate:
+	$(GENERATOR) go generate ./...
+
+install: build
+	install -d '$(PREFIX)/bin'
+	install bin/kitsune '$(PREFIX)/bin/'
+	$(DEV) mirror '$(HOME)/.terraform.d/plugins'
+
+dist:
+	CGO_ENABLED=0 go build -trimpath -o dist/kitsune_$(PLATFORM)/ ./cmd/...
+	cp LICENSE README.md dist/kitsune_$(PLATFORM)/
+	tar -C dist -czf dist/kitsune_$(PLATFORM).tar.gz kitsune_$(PLATFORM)
