@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	keysFresh    = 5 * time.Minute // after this, a withdrawn key stops working
-	keysUsable   = time.Hour       // or after this, while the issuer is down
-	keysPause    = 5 * time.Second // between fetches, however many unknown keys clients name
+	keysFresh    = 5 * time.Minute  // after this, a withdrawn key stops working
+	keysUsable   = time.Hour        // or after this, while the issuer is down
+	keysPause    = time.Second      // between fetches, however many unknown keys clients name
+	keysRetry    = 30 * time.Second // between tries to refresh keys that still work
 	keysTimeout  = 5 * time.Second
 	maxIssuerDoc = 1 << 20
 )
@@ -63,19 +64,19 @@ func checkIssuerURL(text string) error {
 
 // find returns the keys that may have signed a token that names the key id, which may be empty.
 func (k *issuerKeys) find(ctx context.Context, id string) ([]jose.JSONWebKey, error) {
-	set := k.state.Load()
+	asked, set := time.Now(), k.state.Load()
 	switch known := len(set.match(id)) > 0; {
 	case known && time.Since(set.fetched) < keysFresh:
 	case known: // One login refreshes the keys, and the others go on with the old ones.
 		select {
 		case k.turn <- struct{}{}:
-			set = k.refresh(ctx)
+			set = k.refresh(ctx, asked.Add(-keysRetry))
 		default:
 		}
 	default:
 		select {
 		case k.turn <- struct{}{}:
-			set = k.refresh(ctx)
+			set = k.refresh(ctx, asked)
 		case <-ctx.Done():
 			return nil, outageError{context.Cause(ctx)}
 		}
@@ -98,13 +99,15 @@ func (s *keySet) match(id string) (keys []jose.JSONWebKey) {
 	return keys
 }
 
-// refresh gives up the turn that its caller took.
-func (k *issuerKeys) refresh(ctx context.Context) *keySet {
+// refresh fetches the keys unless that has been tried since the given time, so logins that wait
+// together share a fetch. It gives up the turn that its caller took.
+func (k *issuerKeys) refresh(ctx context.Context, since time.Time) *keySet {
 	defer func() { <-k.turn }()
 	set := *k.state.Load()
-	if time.Since(set.tried) < keysPause {
+	if set.tried.After(since) {
 		return &set
 	}
+	time.Sleep(time.Until(set.tried.Add(keysPause)))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), keysTimeout)
 	defer cancel()
 	keys, err := k.fetch(ctx)
