@@ -21,13 +21,21 @@ type allowlist struct {
 	allowCode *bool
 }
 
+var presetTables = func() map[string]*table {
+	tables := map[string]*table{}
+	for name, rules := range api.Presets {
+		tables[name] = newTable(rules)
+	}
+	return tables
+}()
+
 func newAllowlist(a api.ConfigAllowlist) *allowlist {
 	compiled := &allowlist{
 		rule: newRule(a, a.Priority, a.Match), tables: []*table{newTable(a.Settings)},
 		ignore: strings.EqualFold(a.OnViolation, api.OnViolationIgnore), allowCode: a.AllowCode,
 	}
 	for _, preset := range a.Presets {
-		compiled.tables = append(compiled.tables, newTable(api.Preset(preset)))
+		compiled.tables = append(compiled.tables, presetTables[preset])
 	}
 	return compiled
 }

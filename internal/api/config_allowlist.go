@@ -46,8 +46,8 @@ func (a ConfigAllowlist) Validate() Problems {
 	c.at("match").match(a.Match)
 	c.at("on_violation").oneOf(a.OnViolation, OnViolationReject, OnViolationIgnore)
 	c.at("presets").each(a.Presets, func(c checker, name string) {
-		if Preset(name) == nil {
-			c.errorf("there is no preset %q, only %s", name, keyList(presets))
+		if Presets[name] == nil {
+			c.errorf("there is no preset %q, only %s", name, keyList(Presets))
 		}
 	})
 	if a.AllowCode != nil && *a.AllowCode {

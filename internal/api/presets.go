@@ -1,8 +1,8 @@
 package api
 
-// presets are the built-in sets of allowlist rules. Their keys change how a session's own
+// Presets are the built-in sets of allowlist rules, by name. Their keys change how a session's own
 // statements run and nothing else; the bounds keep one session from exhausting a shared driver.
-var presets = map[string]map[string]SettingRule{
+var Presets = map[string]map[string]SettingRule{
 	"sql-tuning": {
 		"spark.sql.shuffle.partitions":                              {Min: "1", Max: "100000"},
 		"spark.sql.autoBroadcastJoinThreshold":                      {Max: "1g"},
@@ -36,6 +36,3 @@ var presets = map[string]map[string]SettingRule{
 		"hive.exec.dynamic.partition.mode":                          {},
 	},
 }
-
-// Preset returns the rules of a built-in preset, or nil. Callers must not change them.
-func Preset(name string) map[string]SettingRule { return presets[name] }

@@ -139,7 +139,7 @@ func TestValidateImpersonationRule(t *testing.T) {
 }
 
 func TestThePresetHoldsOnlyHarmlessKeys(t *testing.T) {
-	assert.Empty(t, api.ConfigAllowlist{Name: "x", Settings: api.Preset("sql-tuning")}.Validate())
+	assert.Empty(t, api.ConfigAllowlist{Name: "x", Settings: api.Presets["sql-tuning"]}.Validate())
 }
 
 func TestOmittedAndEmptyListsSurviveJSON(t *testing.T) {
