@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+)
+
+// Engines returns the engines that have not stopped, oldest first.
+func (m *Manager) Engines() []api.Engine {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	engines := []api.Engine{}
+	for _, e := range m.where((*engine).live) {
+		engines = append(engines, e.status())
+	}
+	return engines
+}
+
+// StoppedEngines returns the most recent that this node saw stop, oldest first.
+func (m *Manager) StoppedEngines() []api.Engine {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return append([]api.Engine{}, m.stopped...)
+}
+
+func (e *engine) status() api.Engine {
+	history := slices.Concat(e.History, e.activity)
+	slices.SortStableFunc(history, func(a, b api.EngineEvent) int { return a.At.Compare(b.At) })
+	s := api.Engine{
+		ID: e.ID, Pool: e.Claim.Pool, Cluster: e.Cluster, Runtime: e.Runtime, State: e.shownState(),
+		ShareLevel: e.Claim.Level, Owner: e.Claim.Owner, Subdomain: e.Claim.Subdomain, Queue: cmp.Or(e.Queue, e.Claim.Queue),
+		Spare: e.spare(), Draining: e.draining(), Fingerprint: e.Fingerprint, Revision: e.Revision,
+		DriverMemory: e.DriverMemory, ApplicationID: e.ApplicationID, SparkVersion: e.SparkVersion,
+		Sessions: e.sessions(), CreatedAt: e.created(), History: history,
+	}
+	if e.state() == stopped {
+		s.StopReason = e.last().Reason
+	}
+	return s
+}
+
+// StopEngine kills an engine, sessions and all, and returns when it is gone.
+func (m *Manager) StopEngine(ctx context.Context, id string) (found bool, err error) {
+	m.mu.Lock()
+	e := m.engines[id]
+	m.mu.Unlock()
+	if e == nil || !e.live() {
+		return false, nil
+	}
+	return true, m.kill(ctx, e, "an administrator stopped it")
+}
+
+// Recycle drains a pool's engines, so that new sessions get new ones, and returns how many.
+func (m *Manager) Recycle(pool string) int {
+	p, ok := m.Snapshot().Pool(pool)
+	if !ok {
+		return 0
+	}
+	m.mu.Lock()
+	engines := m.where(func(e *engine) bool { return e.Claim.Pool == pool && e.open() })
+	m.mu.Unlock()
+	drained := 0
+	for _, e := range engines {
+		err := m.update(m.ctx, e, func(r *record) { r.drain(p.DrainTimeout, "an administrator recycled its pool") })
+		m.warn("cannot drain an engine", err, "engine", e.id)
+		if err == nil {
+			drained++
+		}
+	}
+	return drained
+}
+
+// Prove returns once an engine has started with a pool's current settings, or with the reason why
+// none did. The engine stays as a spare if the pool wants one.
+func (m *Manager) Prove(ctx context.Context, pool string) error {
+	snapshot := m.Snapshot()
+	p, ok := snapshot.Pool(pool)
+	if !ok {
+		return fmt.Errorf("engine pool %q does not exist", pool)
+	}
+	n, ok := spareNeed(snapshot, p)
+	if !ok {
+		return fmt.Errorf("engine pool %q does not fit the clusters and runtimes in the server's file", pool)
+	}
+	m.mu.Lock()
+	proven := m.provenPools(snapshot)[pool]
+	m.mu.Unlock()
+	if proven {
+		return nil
+	}
+	t := &Ticket{m: m, needs: []need{n}}
+	if err := m.take(ctx, n, t); err != nil {
+		return err
+	}
+	defer t.Release()
+	_, err := t.Wait(ctx, func(string) {})
+	return err
+}

@@ -1,0 +1,195 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
+)
+
+const (
+	// A result is offered once it is complete or this large. So a small query's error comes from
+	// execute, as clients expect, and a large one's first rows do not wait for its last.
+	offerRows  = 1000
+	offerBytes = 128 << 10
+	// cancelGrace is how long a cancelled statement keeps its turn while the engine stops it.
+	cancelGrace = 10 * time.Second
+	// verdictWait is how long a broken statement waits to learn what became of its engine.
+	verdictWait = 2 * time.Second
+)
+
+// Statement is SQL to run, or else a named call on the agent with JSON arguments.
+type Statement struct {
+	SQL     string
+	Overlay map[string]string // settings for this statement alone
+	Timeout time.Duration     // the client's own, until the statement finishes; 0 for none
+	Call    string
+	Args    any
+}
+
+// Execute starts a statement, and never waits for Spark.
+func (s *Session) Execute(_ context.Context, statement Statement) (*Operation, error) {
+	o, err := s.admit()
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	if s.statements++; s.statements == 1 || s.launch.Status().State == Running {
+		o.log.earlier = &s.launch.log
+	}
+	s.mu.Unlock()
+	s.m.workers.Go(func() {
+		if err := o.run(statement); err != nil {
+			o.abort(Failed, withState(err, ""))
+		}
+	})
+	return o, nil
+}
+
+func (o *Operation) run(statement Statement) error {
+	s := o.session
+	if statement.Timeout > 0 {
+		defer time.AfterFunc(statement.Timeout, func() {
+			if o.Status().State == Running {
+				o.timeOut(fmt.Sprintf("the client's timeout of %s", statement.Timeout))
+			}
+		}).Stop()
+	}
+	select {
+	case <-s.launch.settled:
+	case <-o.ctx.Done():
+	}
+	if err := context.Cause(o.ctx); err != nil {
+		return withState(err, stateRejected)
+	}
+
+	p := s.grants.current()
+	leave, err := s.m.queue.enter(o.ctx, s.identity.User, s.ticket.Load().Engine().ID, p, o.log.add)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	// The launch and the queue can take long enough for the policy to change.
+	if err := s.Err(); err != nil {
+		return err
+	}
+	request, err := s.grants.prepare(statement, o.log.add)
+	if err != nil {
+		return withState(err, stateForbidden)
+	}
+	request.Session, request.Operation = s.id, o.handle.String()
+
+	err = o.stream(request, p)
+	if errors.Is(err, spark.ErrUnreachable) {
+		return o.lost(err)
+	}
+	return err
+}
+
+// stream runs the statement in the engine and moves its rows to the cursor.
+func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
+	s := o.session
+	clock := newClock(p.Limits.StatementTimeout, func() {
+		o.timeOut(fmt.Sprintf("the statement_timeout of %s in share policy %q", p.Limits.StatementTimeout, p.Policy))
+	})
+	o.mu.Lock()
+	o.clock = clock
+	o.mu.Unlock()
+	pauseClock := clock.run()
+	defer pauseClock()
+
+	request.Window = s.m.readAhead.reserve()
+	defer s.m.readAhead.release(request.Window)
+	ctx, abandon := context.WithCancel(s.m.ctx)
+	defer abandon()
+	defer context.AfterFunc(s.ticket.Load().Engine().Life, abandon)()
+	execution, err := s.agent.Execute(ctx, request)
+	if err != nil {
+		return err
+	}
+	o.cursor.feed(execution.Ack)
+	defer context.AfterFunc(o.ctx, func() {
+		execution.Cancel()
+		select {
+		case <-ctx.Done():
+		case <-time.After(cancelGrace):
+			abandon()
+		}
+	})()
+
+	var schema *result.Schema
+	var rows, bytes int64
+	for {
+		event, err := execution.Next()
+		switch {
+		case errors.Is(err, io.EOF) && schema != nil:
+			o.finish(schema)
+			return nil
+		case err != nil:
+			return err
+		case event.Schema != nil:
+			schema = event.Schema
+		case event.Question != nil:
+			execution.Answer(s.grants.answer(*event.Question, o.log.add))
+		case event.Progress != nil:
+			o.progress(*event.Progress)
+		case event.Batch != nil && schema != nil:
+			rows, bytes = rows+event.Batch.NumRows(), bytes+event.Size
+			if err := withinLimits(rows, bytes, p); err != nil {
+				o.abort(Failed, err)
+			}
+			if held := o.cursor.push(event.Batch, event.Size); held-event.Size >= request.Window {
+				return errors.New("the engine sent more rows than the gateway had room for")
+			}
+			if rows >= offerRows || bytes >= min(offerBytes, request.Window) {
+				pauseClock()
+				o.offer(schema)
+			}
+		}
+	}
+}
+
+func withinLimits(rows, bytes int64, p *policy.Placement) error {
+	var limit string
+	switch l := p.Limits; {
+	case l.MaxResultRows > 0 && rows > l.MaxResultRows:
+		limit = fmt.Sprintf("max_result_rows of %d", l.MaxResultRows)
+	case l.MaxResultBytes > 0 && bytes > l.MaxResultBytes:
+		limit = fmt.Sprintf("max_result_bytes of %s", units.Size(l.MaxResultBytes))
+	default:
+		return nil
+	}
+	return &result.Error{SQLState: stateLimit, Message: fmt.Sprintf(
+		"the result is past the %s in share policy %q: add a LIMIT, or write it to a table", limit, p.Policy)}
+}
+
+func (o *Operation) progress(p spark.Progress) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// A line for each twentieth keeps a long job's log short.
+	if was := o.status.Progress; p.Total != was.Total || p.Done*20/max(1, p.Total) != was.Done*20/max(1, was.Total) {
+		o.log.add(fmt.Sprintf("%d of %d tasks done", p.Done, p.Total))
+	}
+	o.status.Progress = p
+}
+
+func (o *Operation) timeOut(limit string) {
+	o.abort(TimedOut, &result.Error{SQLState: stateTimeout, Message: "the statement ran past " + limit + " and was cancelled"})
+}
+
+// lost explains a statement whose engine stopped answering.
+func (o *Operation) lost(err error) error {
+	ctx, cancel := context.WithTimeout(o.session.m.ctx, verdictWait)
+	defer cancel()
+	if verdict := o.session.ticket.Load().Check(ctx); verdict != nil && ctx.Err() == nil {
+		err = verdict
+	}
+	return &result.Error{SQLState: stateUnknown, Message: fmt.Sprintf(
+		"%v. The statement was not run again; if it changes data, check whether it took effect", err)}
+}

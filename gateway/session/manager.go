@@ -1,0 +1,220 @@
+// Package session owns what clients have open: sessions, their statements and their cursors. It
+// asks the policy what a session may do and the engine manager where, answers status from memory,
+// and knows nothing of any client's wire protocol.
+package session
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+)
+
+const (
+	sweepInterval = time.Second
+	// deadRetention is how long a dead session can still tell its client why it died.
+	deadRetention = 10 * time.Minute
+	// A drain waits for a result that was touched this recently and is not yet read to its end.
+	drainPatience = 10 * time.Second
+	drainInterval = 100 * time.Millisecond
+)
+
+// The SQLSTATEs of the gateway's own errors.
+const (
+	stateRejected  = "08004"
+	stateNoSession = "08003"
+	stateUnknown   = "08007" // the statement's outcome
+	stateForbidden = "42501"
+	stateLimit     = "54000"
+	stateCanceled  = "HY008"
+	stateTimeout   = "HYT00"
+)
+
+var errDraining = &result.Error{Message: "this gateway is shutting down; connect again", SQLState: stateRejected}
+
+// Options is what a Manager works with.
+type Options struct {
+	Snapshot  func() *policy.Snapshot
+	Directory auth.Directory
+	Engines   *engine.Manager
+	Keyring   *keyring.Keyring
+	// SparkVersions has each runtime's version, which clients ask for before an engine is up.
+	SparkVersions map[string]string
+	Log           *slog.Logger
+}
+
+// Manager is safe for concurrent use.
+type Manager struct {
+	Options
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	draining atomic.Bool
+
+	census    census
+	queue     queue
+	readAhead readAhead
+
+	mu         sync.RWMutex
+	sessions   map[[16]byte]*Session
+	operations map[[16]byte]*Operation
+}
+
+// Start returns a manager, which runs until Close.
+func Start(o Options) *Manager {
+	m := &Manager{Options: o, sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{}}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.workers.Go(m.sweep)
+	return m
+}
+
+// Open decides a client's session and finds its engine. It waits only for an engine that is
+// already running. Otherwise statements wait, with the launch's progress in their log.
+func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]string) (*Session, error) {
+	s, err := m.open(ctx, p, config)
+	if err != nil {
+		m.Log.Info("session refused", "user", p.Name, "client", p.Address, "reason", err)
+		return nil, withState(err, stateRejected)
+	}
+	return s, nil
+}
+
+func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]string) (*Session, error) {
+	if m.draining.Load() {
+		return nil, errDraining
+	}
+	request, err := policy.ParseRequest(config)
+	if err != nil {
+		return nil, err
+	}
+	g := &grants{principal: p, request: request}
+	if err := g.decide(ctx, m.Snapshot(), m.Directory); err != nil {
+		return nil, err
+	}
+	identity, placement := g.identity, g.placement
+	leave, err := m.census.enter(identity, placement)
+	if err != nil {
+		return nil, err
+	}
+	ticket, err := m.Engines.Acquire(ctx, identity.User, placement)
+	if err != nil {
+		leave()
+		return nil, err
+	}
+
+	held := ticket.Engine()
+	s := newSession(m, g, ticket, leave)
+	m.mu.Lock()
+	m.sessions[s.handle.ID] = s
+	m.operations[s.launch.handle.ID] = s.launch
+	m.mu.Unlock()
+	m.Log.Debug("session opened", "session", s.id, "user", identity.User, "policy", placement.Policy, "engine", held.ID)
+	m.workers.Go(s.live)
+
+	if held.Ready {
+		if status := s.launch.Wait(ctx); status.Err != nil {
+			s.Close()
+			return nil, status.Err
+		}
+	}
+	return s, nil
+}
+
+// Session returns the session behind a handle, if it is this principal's.
+func (m *Manager) Session(p auth.Principal, h Handle) (*Session, error) {
+	m.mu.RLock()
+	s := m.sessions[h.ID]
+	m.mu.RUnlock()
+	if s == nil || !s.handle.opens(h) || !s.ownedBy(p) {
+		return nil, &result.Error{Message: "Invalid SessionHandle: the session was closed, timed out, or is not yours; connect again", SQLState: stateNoSession}
+	}
+	s.used.touch()
+	return s, nil
+}
+
+// Operation returns the operation behind a handle, if it is this principal's.
+func (m *Manager) Operation(p auth.Principal, h Handle) (*Operation, error) {
+	m.mu.RLock()
+	o := m.operations[h.ID]
+	m.mu.RUnlock()
+	if o == nil || !o.handle.opens(h) || !o.session.ownedBy(p) {
+		return nil, &result.Error{Message: "Invalid OperationHandle: the statement was closed, timed out, or is not yours"}
+	}
+	o.touch()
+	return o, nil
+}
+
+// Sessions describes the live sessions, oldest first.
+func (m *Manager) Sessions() []api.Session {
+	all := []api.Session{}
+	for _, s := range snapshotOf(m, m.sessions) {
+		if s.ctx.Err() == nil {
+			all = append(all, s.status())
+		}
+	}
+	slices.SortFunc(all, func(a, b api.Session) int { return a.OpenedAt.Compare(b.OpenedAt) })
+	return all
+}
+
+// Drain refuses new sessions and statements, and returns when those under way have been run and
+// read, or when ctx ends.
+func (m *Manager) Drain(ctx context.Context) {
+	m.draining.Store(true)
+	for slices.ContainsFunc(snapshotOf(m, m.operations), (*Operation).underWay) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(drainInterval):
+		}
+	}
+}
+
+// Close closes every session. No other call may overlap or follow it.
+func (m *Manager) Close() {
+	for _, s := range snapshotOf(m, m.sessions) {
+		s.Close()
+	}
+	m.cancel()
+	m.workers.Wait()
+}
+
+// sweep closes what clients have abandoned.
+func (m *Manager) sweep() {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, s := range snapshotOf(m, m.sessions) {
+			s.expire()
+		}
+	}
+}
+
+func snapshotOf[T any](m *Manager, all map[[16]byte]T) []T {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Values(all))
+}
+
+// withState gives an error a SQLSTATE, unless it has one.
+func withState(err error, state string) error {
+	if known, ok := errors.AsType[*result.Error](err); ok && known.SQLState != "" {
+		state = known.SQLState
+	}
+	return &result.Error{Message: err.Error(), SQLState: state}
+}
