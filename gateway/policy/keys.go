@@ -50,6 +50,7 @@ var options = map[string][]string{
 	"kyuubi.engine.type":                              {"SPARK_SQL"},
 	"kyuubi.operation.language":                       {"SQL"},
 	"kyuubi.operation.result.format":                  {"thrift", "arrow"},
+	"kyuubi.session.close.on.disconnect":              {"true", "false"},
 	"kyuubi.operation.result.arrow.timestampAsString": {"true", "false"},
 	"kyuubi.operation.get.current.catalog":            nil,
 	"kyuubi.operation.set.current.catalog":            nil,

@@ -74,14 +74,16 @@ func (c *Codec) AppendReply(dst []byte, h Header, response thrift.TStruct) []byt
 	return append(c.appendStruct(dst, response), thrift.STOP)
 }
 
-// AppendRows appends a successful FetchResults reply whose RowSet is appended by rows.
-func (c *Codec) AppendRows(dst []byte, h Header, more bool, rows func([]byte) []byte) []byte {
+// StartRows appends a successful FetchResults reply up to its RowSet. The caller appends that, and
+// then EndRows.
+func (c *Codec) StartRows(dst []byte, h Header, more bool) []byte {
 	const resultsField = 3
 	dst = c.AppendReply(dst, h, &FetchResp{Status: &Status{}, HasMoreRows: &more})
-	// The reply ends with the stop bytes of the response and of the message.
-	dst = AppendField(dst[:len(dst)-2], thrift.STRUCT, resultsField)
-	return append(rows(dst), thrift.STOP, thrift.STOP)
+	return AppendField(dst[:len(dst)-len(EndRows)], thrift.STRUCT, resultsField)
 }
+
+// EndRows holds the stop bytes of a response and of its message.
+const EndRows = "\x00\x00"
 
 // AppendException appends the answer to a call that reached no method, or whose response has no
 // status. kind is one of Thrift's application exception types.

@@ -37,8 +37,9 @@ func New(t result.Type, values arrow.Array, zone *result.Zone) (Printer, error) 
 	case *array.Float64:
 		return func(dst []byte, i int) []byte { return appendFloat(dst, a.Value(i), 64) }, nil
 	case *array.Decimal128:
-		decimals, scale := a.Values(), int(a.DataType().(arrow.DecimalType).GetScale())
-		return func(dst []byte, i int) []byte { return appendDecimal(dst, decimals[i], scale) }, nil
+		sent, _ := a.DataType().(*arrow.Decimal128Type)
+		decimals := a.Values()
+		return func(dst []byte, i int) []byte { return appendDecimal(dst, decimals[i], int(sent.Scale)) }, nil
 	case *array.Date32:
 		days := a.Values()
 		return func(dst []byte, i int) []byte { return appendDate(dst, int64(days[i])) }, nil
@@ -48,10 +49,10 @@ func New(t result.Type, values arrow.Array, zone *result.Zone) (Printer, error) 
 		}
 		micros := a.Values()
 		return func(dst []byte, i int) []byte { return appendTimestamp(dst, int64(micros[i]), zone) }, nil
-	case array.StringLike:
+	case *array.String:
 		return func(dst []byte, i int) []byte { return appendUTF8(dst, a.Value(i)) }, nil
-	case array.BinaryLike:
-		return binaries(a), nil
+	case *array.Binary:
+		return func(dst []byte, i int) []byte { return appendUTF8(dst, a.ValueString(i)) }, nil
 	case *array.Map:
 		return maps(t, a, zone)
 	case *array.List:
@@ -64,11 +65,6 @@ func New(t result.Type, values arrow.Array, zone *result.Zone) (Printer, error) 
 
 func integers[T int8 | int16 | int32 | int64](values []T) Printer {
 	return func(dst []byte, i int) []byte { return strconv.AppendInt(dst, int64(values[i]), 10) }
-}
-
-func binaries(a array.BinaryLike) Printer {
-	values := a.(interface{ ValueString(int) string })
-	return func(dst []byte, i int) []byte { return appendUTF8(dst, values.ValueString(i)) }
 }
 
 func mismatch(t result.Type, values arrow.Array) error {
