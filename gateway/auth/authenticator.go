@@ -14,6 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/kerberos"
 )
 
@@ -50,14 +52,14 @@ type Authenticator struct {
 
 	recent   *recentPasswords
 	throttle *throttle
-	counts   *counts
+	logins   *prometheus.CounterVec
 	log      *slog.Logger
 }
 
 // New checks s and reads the files that it names. It contacts no server, so a gateway starts
 // while its directory is down.
 func New(s Settings, log *slog.Logger) (*Authenticator, error) {
-	a := &Authenticator{passwords: map[Method]passwordChecker{}, recent: newRecentPasswords(), counts: &counts{}, log: log}
+	a := &Authenticator{passwords: map[Method]passwordChecker{}, recent: newRecentPasswords(), logins: newLoginCounter(), log: log}
 	var problems []error
 	enable := func(m Method, err error) {
 		a.methods = append(a.methods, m)
@@ -188,10 +190,11 @@ func (a *Authenticator) attempt(ctx context.Context, c Client, credential, user 
 		}
 		return login, err
 	})
-	count := a.counts.add(credential, outcomeOf(err))
+	result := outcomeOf(err)
+	a.logins.WithLabelValues(credential, string(result)).Inc()
 	if err != nil {
 		a.log.Warn("login failed", "credential", credential, "user", fmt.Sprintf("%.*s", maxNameSize, cmp.Or(login.Name, user)),
-			"client", c.Address, "outcome", count.Outcome, "count", count.Total, "cause", err)
+			"client", c.Address, "outcome", result, "cause", err)
 		return Login{}, ErrDenied
 	}
 	a.log.Debug("login", "method", login.Method, "user", login.Name, "client", c.Address)

@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
@@ -75,9 +76,9 @@ func TestPasswordFile(t *testing.T) {
 			_, err = a.Password(t.Context(), here, wrong[0], wrong[1])
 			assert.Same(t, ErrDenied, err, wrong)
 		}
-		assert.Contains(t, log.String(), `user=alice client=192.0.2.1 outcome=rejected count=1 cause="password_file: wrong password"`)
+		assert.Contains(t, log.String(), `user=alice client=192.0.2.1 outcome=rejected cause="password_file: wrong password"`)
 		assert.NotContains(t, log.String(), "hunter2")
-		assert.Equal(t, []Count{{"password", Accepted, 1}, {"password", Rejected, 4}}, a.Counts())
+		assert.Equal(t, 4.0, testutil.ToFloat64(a.logins.WithLabelValues("password", "rejected")))
 
 		writePasswords(t, path, map[string]string{"bob": "new"})
 		time.Sleep(time.Second)

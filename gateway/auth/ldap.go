@@ -181,7 +181,7 @@ func (d *ldapDirectory) onAnyServer(ctx context.Context, work func(*ldap.Conn) e
 	for i := range d.servers {
 		at := (first + i) % len(d.servers)
 		err := d.onServer(ctx, d.servers[at], work)
-		if outcomeOf(err) != Unavailable {
+		if outcomeOf(err) != unavailable {
 			d.preferred.Store(int64(at))
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-ldap/ldap/v3"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
 )
 
@@ -94,7 +95,7 @@ func (s LDAPSettings) servers() ([]ldapServer, error) {
 		if err != nil || ports[u.Scheme] == "" || u.Hostname() == "" {
 			return nil, fmt.Errorf("%q is not a URL such as ldaps://ldap.example.com", text)
 		}
-		if u.Scheme == "ldap" && !s.StartTLS && !isLoopback(u.Hostname()) {
+		if u.Scheme == "ldap" && !s.StartTLS && !api.IsLoopback(u.Hostname()) {
 			return nil, fmt.Errorf("%s would carry passwords in the clear: use ldaps:// or set start_tls", text)
 		}
 		servers = append(servers, ldapServer{u.Hostname(), net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), ports[u.Scheme])), u.Scheme == "ldaps"})

@@ -73,35 +73,35 @@ func TestKeyRotationAndOutage(t *testing.T) {
 	issuer := oidctest.New(t)
 	synctest.Test(t, func(t *testing.T) {
 		v := newVerifier(t, issuer, OIDCSettings{})
-		try := func(token string) Outcome {
+		try := func(token string) outcome {
 			_, err := v.verify(t.Context(), token)
 			return outcomeOf(err)
 		}
 		first := issuer.Token(t, "alice", nil)
-		require.Equal(t, Accepted, try(first))
+		require.Equal(t, accepted, try(first))
 
 		issuer.Rotate(t)
 		second := issuer.Token(t, "alice", nil)
-		assert.Equal(t, Accepted, try(second), "a new key works at once")
+		assert.Equal(t, accepted, try(second), "a new key works at once")
 		assert.Equal(t, int64(2), issuer.KeyFetches.Load())
 		began := time.Now()
 		for range 3 {
-			assert.Equal(t, Rejected, try(first))
+			assert.Equal(t, rejected, try(first))
 		}
 		assert.Equal(t, 3*keysPause, time.Since(began), "unknown keys cannot hurry the fetches")
 
 		issuer.Rotate(t)
 		time.Sleep(keysFresh)
-		assert.Equal(t, Rejected, try(second), "a withdrawn key goes, though no token named the new one")
+		assert.Equal(t, rejected, try(second), "a withdrawn key goes, though no token named the new one")
 
 		third := issuer.Token(t, "alice", nil)
 		issuer.Down.Store(true)
 		time.Sleep(keysUsable - time.Minute)
-		assert.Equal(t, Accepted, try(third))
+		assert.Equal(t, accepted, try(third))
 		time.Sleep(time.Minute)
-		assert.Equal(t, Unavailable, try(third))
+		assert.Equal(t, unavailable, try(third))
 		issuer.Down.Store(false)
-		assert.Equal(t, Accepted, try(third))
+		assert.Equal(t, accepted, try(third))
 	})
 }
 

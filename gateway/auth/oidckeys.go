@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 )
 
@@ -56,7 +57,7 @@ func newIssuerKeys(s OIDCSettings, log *slog.Logger) (k *issuerKeys, err error) 
 }
 
 func checkIssuerURL(text string) error {
-	if u, err := url.Parse(text); err == nil && (u.Scheme == "https" || u.Scheme == "http" && isLoopback(u.Hostname())) {
+	if u, err := url.Parse(text); err == nil && (u.Scheme == "https" || u.Scheme == "http" && api.IsLoopback(u.Hostname())) {
 		return nil
 	}
 	return fmt.Errorf("%q must be an https URL, since whoever can alter the issuer's keys can forge tokens", text)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -91,10 +90,4 @@ func NewDirectory(s GroupSettings, a *Authenticator) (Directory, error) {
 		return cacheGroups(osGroups{}, ttl), nil
 	}
 	return nil, fmt.Errorf("groups: source %q is not one of os, static, ldap", s.Source)
-}
-
-// isLoopback reports whether a URL's host is this machine, where secrets may travel without TLS.
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }

@@ -84,10 +84,10 @@ func (t *throttle) charge(ctx context.Context, key budgetKey, limit int, check f
 	if err != nil {
 		return login, err
 	}
-	outcome := Rejected // stands if check panics
-	defer func() { t.settle(key, b, outcome) }()
+	result := rejected // stands if check panics
+	defer func() { t.settle(key, b, result) }()
 	login, err = check()
-	outcome = outcomeOf(err)
+	result = outcomeOf(err)
 	return login, err
 }
 
@@ -130,11 +130,11 @@ func (t *throttle) tryReserve(key budgetKey, limit int) (b *budget, wait <-chan 
 	return nil, b.settled, nil
 }
 
-func (t *throttle) settle(key budgetKey, b *budget, outcome Outcome) {
+func (t *throttle) settle(key budgetKey, b *budget, result outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	b.pending--
-	if outcome == Rejected {
+	if result == rejected {
 		if b.failures++; b.failures == 1 {
 			b.ends = time.Now().Add(time.Duration(t.Window))
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sasl"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
@@ -126,12 +127,6 @@ type Network struct{ netip.Prefix }
 
 // UnmarshalText reads 10.0.0.0/8 or 10.0.0.7.
 func (n *Network) UnmarshalText(text []byte) (err error) {
-	if addr, err := netip.ParseAddr(string(text)); err == nil {
-		n.Prefix = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen())
-		return nil
-	}
-	if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
-		return fmt.Errorf("%q is neither an address nor a range such as 10.0.0.0/8", text)
-	}
-	return nil
+	n.Prefix, err = api.ParseNetwork(string(text))
+	return err
 }
