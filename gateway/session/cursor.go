@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,10 +26,13 @@ type cursor struct {
 	mu      sync.Mutex
 	arrived chan struct{} // signals a batch, the end or a failure
 	ack     func(size int64)
+	spool   spool
 
 	batches   []heldBatch
 	skip      int64 // rows of batches[0] already fetched
-	position  int64
+	frontier  int64 // rows that have ever been fetched; those before it come from the spool
+	position  int64 // of the next row to fetch
+	pageStart int64 // of the last page
 	held      int64 // bytes not yet acknowledged
 	delivered int64 // of those, the bytes in pages already returned
 	complete  bool
@@ -41,7 +45,9 @@ type heldBatch struct {
 	size int64
 }
 
-func newCursor() *cursor { return &cursor{arrived: make(chan struct{}, 1)} }
+func newCursor(space *spoolSpace) *cursor {
+	return &cursor{arrived: make(chan struct{}, 1), spool: spool{space: space}}
+}
 
 // feed names where acknowledgements go.
 func (c *cursor) feed(ack func(size int64)) {
@@ -52,6 +58,9 @@ func (c *cursor) feed(ack func(size int64)) {
 
 // push adds a batch, and returns how many bytes are then unacknowledged.
 func (c *cursor) push(batch arrow.RecordBatch, size int64) (held int64) {
+	if batch.NumRows() > 0 {
+		c.spool.add(heldBatch{batch, size})
+	}
 	c.change(func() {
 		if c.err == nil && batch.NumRows() > 0 {
 			c.batches = append(c.batches, heldBatch{batch, size})
@@ -65,7 +74,10 @@ func (c *cursor) push(batch arrow.RecordBatch, size int64) (held int64) {
 func (c *cursor) finish() { c.change(func() { c.complete = true }) }
 
 // fail drops the rows, so that nobody takes a part of the result for the whole.
-func (c *cursor) fail(err error) { c.change(func() { c.err, c.batches, c.held = err, nil, 0 }) }
+func (c *cursor) fail(err error) {
+	c.change(func() { c.err, c.batches, c.held = err, nil, 0 })
+	c.spool.close()
+}
 
 func (c *cursor) change(f func()) {
 	c.mu.Lock()
@@ -91,15 +103,16 @@ func (c *cursor) exhausted() bool {
 func (c *cursor) fetch(ctx context.Context, from Orientation, maxRows, maxBytes int) (result.Page, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if from != Next && c.position > 0 {
-		return result.Page{}, &result.Error{Message: "this result can only be read forwards", SQLState: "HY106"}
+	rows := int64(max(1, maxRows))
+	if err := c.seek(from, rows); err != nil {
+		return result.Page{}, err
 	}
 	if c.delivered > 0 && !c.complete && c.err == nil {
 		c.held -= c.delivered
 		c.ack(c.delivered)
 	}
 	c.delivered = 0
-	for len(c.batches) == 0 && !c.complete && c.err == nil {
+	for c.position == c.frontier && len(c.batches) == 0 && !c.complete && c.err == nil {
 		c.mu.Unlock()
 		select {
 		case <-c.arrived:
@@ -114,30 +127,73 @@ func (c *cursor) fetch(ctx context.Context, from Orientation, maxRows, maxBytes 
 	if c.err != nil {
 		return result.Page{}, c.err
 	}
-	page := c.page(int64(max(1, maxRows)), int64(maxBytes))
+	c.pageStart = c.position
+	page, err := c.page(rows, int64(maxBytes))
+	if err != nil {
+		c.position = c.pageStart
+		return result.Page{}, err
+	}
 	c.ended = len(page.Batches) == 0
 	return page, nil
 }
 
+// seek moves to where a fetch of some rows starts. A refusal leaves the position as it was.
+func (c *cursor) seek(from Orientation, rows int64) error {
+	if from == Next || c.err != nil {
+		return nil
+	}
+	if err := c.spool.cover(c.frontier); err != nil {
+		return &result.Error{SQLState: "HY106", Message: fmt.Sprintf("cannot go back in this result: %v. Read on, or run the statement again", err)}
+	}
+	if c.position = 0; from == Prior {
+		c.position = max(0, c.pageStart-rows)
+	}
+	return nil
+}
+
 // page takes what is at hand and does not wait to fill itself.
-func (c *cursor) page(rows, bytes int64) result.Page {
+func (c *cursor) page(rows, bytes int64) (result.Page, error) {
 	page := result.Page{Offset: c.position}
-	for len(c.batches) > 0 && rows > 0 {
-		b := c.batches[0]
+	for rows > 0 && c.hasRows() {
+		b, skip, err := c.current()
+		if err != nil {
+			return page, err
+		}
 		perRow := b.size/b.NumRows() + 1
-		n := min(rows, b.NumRows()-c.skip, bytes/perRow)
+		n := min(rows, b.NumRows()-skip, bytes/perRow)
 		if n <= 0 && len(page.Batches) > 0 {
 			break
 		}
 		n = max(n, 1)
-		page.Batches = append(page.Batches, b.NewSlice(c.skip, c.skip+n))
-		rows, bytes, c.position = rows-n, bytes-n*perRow, c.position+n
-		if c.skip += n; c.skip == b.NumRows() {
-			c.batches[0] = heldBatch{}
-			c.batches, c.skip = c.batches[1:], 0
-			c.delivered += b.size
-		}
+		page.Batches = append(page.Batches, b.NewSlice(skip, skip+n))
+		rows, bytes = rows-n, bytes-n*perRow
+		c.advance(n)
 	}
-	page.More = len(c.batches) > 0 || !c.complete
-	return page
+	page.More = c.hasRows() || !c.complete
+	return page, nil
+}
+
+func (c *cursor) hasRows() bool { return c.position < c.frontier || len(c.batches) > 0 }
+
+// current returns the batch that holds the next row, and the rows in it before that one.
+func (c *cursor) current() (b heldBatch, skip int64, err error) {
+	if start := c.frontier - c.skip; c.position >= start {
+		return c.batches[0], c.position - start, nil
+	}
+	entry, err := c.spool.batch(c.position)
+	return entry.heldBatch, c.position - entry.first, err
+}
+
+// advance moves past rows of the current batch.
+func (c *cursor) advance(rows int64) {
+	if c.position += rows; c.position <= c.frontier {
+		return
+	}
+	c.skip, c.frontier = c.skip+c.position-c.frontier, c.position
+	if b := c.batches[0]; c.skip == b.NumRows() {
+		c.batches[0] = heldBatch{}
+		c.batches, c.skip = c.batches[1:], 0
+		c.delivered += b.size
+		c.spool.passed(c.frontier)
+	}
 }

@@ -51,7 +51,9 @@ type Options struct {
 	Keyring   *keyring.Keyring
 	// SparkVersions has each runtime's version, which clients ask for before an engine is up.
 	SparkVersions map[string]string
-	Log           *slog.Logger
+	// SpoolDir holds results for clients that rewind. Empty means the system's temporary directory.
+	SpoolDir string
+	Log      *slog.Logger
 }
 
 // Manager is safe for concurrent use.
@@ -65,6 +67,7 @@ type Manager struct {
 	census    census
 	queue     queue
 	readAhead readAhead
+	spools    spoolSpace
 
 	mu         sync.RWMutex
 	sessions   map[[16]byte]*Session
@@ -74,6 +77,7 @@ type Manager struct {
 // Start returns a manager, which runs until Close.
 func Start(o Options) *Manager {
 	m := &Manager{Options: o, sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{}}
+	m.spools.dir = o.SpoolDir
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.workers.Go(m.sweep)
 	return m

@@ -56,7 +56,7 @@ type Operation struct {
 }
 
 func (s *Session) newOperation() *Operation {
-	o := &Operation{session: s, settled: make(chan struct{}), status: Status{Started: time.Now()}, cursor: newCursor()}
+	o := &Operation{session: s, settled: make(chan struct{}), status: Status{Started: time.Now()}, cursor: newCursor(&s.m.spools)}
 	o.handle = s.m.newHandle(operationHandle, s.ticket.Load().Engine().ID, s.identity.Authenticated)
 	o.ctx, o.end = context.WithCancelCause(s.ctx)
 	o.used.touch()

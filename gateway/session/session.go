@@ -125,7 +125,7 @@ func (s *Session) live() {
 		s.end(err)
 		s.launch.abort(Failed, withState(err, stateRejected))
 	} else {
-		s.launch.finish(&result.Schema{})
+		s.finishLaunch()
 		life := s.ticket.Load().Engine().Life
 		select {
 		case <-s.ctx.Done():
