@@ -110,7 +110,7 @@ final class Layout implements Serializable {
     return Arrays.stream(struct.fields()).map(Layout::column).toList();
   }
 
-  private static Protocol.Column column(StructField field) {
+  static Protocol.Column column(StructField field) {
     Option<DataType> declared = CharVarcharUtils.getRawType(field.metadata());
     Option<String> comment = field.getComment();
     return new Protocol.Column(
