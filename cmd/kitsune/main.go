@@ -1,0 +1,34 @@
+// Command kitsune is the gateway.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
+)
+
+// version is set by the release build.
+var version = "dev"
+
+func main() {
+	root := &cobra.Command{
+		Use:           "kitsune",
+		Short:         "A multi-tenant SQL gateway for Spark",
+		Version:       version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(serveCommand(), &cobra.Command{
+		Use:                local.ConfineCommand,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE:               func(_ *cobra.Command, args []string) error { return local.Confine(args) },
+	})
+	if err := root.Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
+)
+
+func serveCommand() *cobra.Command {
+	var file, dataDir, listen, adminListen string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the gateway",
+		Long: "Run the gateway. It needs no file: by default it listens on loopback and runs engines on this host.\n" +
+			"The first SIGTERM or Ctrl-C lets running statements finish; a second stops at once.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			var s gateway.Settings
+			if file != "" {
+				if s, err = gateway.LoadSettings(file); err != nil {
+					return err
+				}
+			}
+			s.DataDir, s.Admin.Listen = cmp.Or(dataDir, s.DataDir), cmp.Or(adminListen, s.Admin.Listen)
+			if listen != "" {
+				if len(s.Listeners) == 0 {
+					s.Listeners = make([]transport.Settings, 1)
+				}
+				s.Listeners[0].Address = listen
+			}
+			return serve(cmd.Context(), s)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&file, "config", "", "the server's YAML `file`")
+	flags.StringVar(&dataDir, "data-dir", "", "`directory` for the store, keys and local tables (default ~/.local/share/kitsune)")
+	flags.StringVar(&listen, "listen", "", "`address` of the first listener for SQL clients (default "+gateway.DefaultAddress+")")
+	flags.StringVar(&adminListen, "admin-listen", "", "`address` of the admin API (default "+admin.DefaultAddress+")")
+	return cmd
+}
+
+func serve(ctx context.Context, s gateway.Settings) error {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	serving, stop := context.WithCancel(ctx)
+	draining, hurry := context.WithCancel(ctx)
+	go func() {
+		<-signals
+		stop()
+		<-signals
+		hurry()
+	}()
+
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel}))
+	g, err := gateway.New(serving, s, version, log)
+	if err != nil {
+		return err
+	}
+	return g.Run(serving, draining)
+}

@@ -1,0 +1,217 @@
+// Package gateway assembles a Kitsune server from its settings, runs it, and stops it in order.
+// It holds no logic of its own beyond that.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/session"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store/bolt"
+)
+
+// stopEnginesLimit bounds the killing of local engines at shutdown.
+const stopEnginesLimit = 30 * time.Second
+
+// Gateway is one server.
+type Gateway struct {
+	settings Settings
+	log      *slog.Logger
+	closers  []func() error // called in reverse
+
+	store    store.Store
+	config   *config.Registry
+	local    *local.Launcher // nil without a local cluster
+	runtimes runtimes
+	engines  *engine.Manager
+	sessions *session.Manager
+	sql      *transport.Server
+	admin    *admin.Server
+}
+
+// New opens the store, binds the listeners and adopts running engines. Clients wait until Run.
+func New(ctx context.Context, s Settings, version string, log *slog.Logger) (*Gateway, error) {
+	s, err := s.complete()
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{settings: s, log: log}
+	if err := g.open(ctx, version); err != nil {
+		return nil, errors.Join(err, g.close())
+	}
+	return g, nil
+}
+
+func (g *Gateway) open(ctx context.Context, version string) (err error) {
+	s := g.settings
+	if g.runtimes, err = inspectRuntimes(s.Runtimes); err != nil {
+		return err
+	}
+	// The store's lock comes first: it is what keeps a second gateway out of the data directory.
+	if g.store, err = bolt.Open(filepath.Join(s.DataDir, "store.db")); err != nil {
+		return err
+	}
+	g.onClose(g.store.Close)
+	keys, err := keyring.Open(s.Keyring)
+	if err != nil {
+		return err
+	}
+	login, err := auth.New(s.Authentication, g.log)
+	if err != nil {
+		return err
+	}
+	directory, err := auth.NewDirectory(s.Groups, login)
+	if err != nil {
+		return err
+	}
+	if g.sql, err = transport.Listen(s.Listeners, login, keys, g.log); err != nil {
+		return err
+	}
+	g.onClose(always(g.sql.Close))
+	if err := g.openEngines(ctx, keys, directory); err != nil {
+		return err
+	}
+	g.sessions = session.Start(session.Options{
+		Snapshot: g.config.Snapshot, Directory: directory, Engines: g.engines, Keyring: keys,
+		SparkVersions: g.runtimes.versions(), Log: g.log,
+	})
+	g.onClose(always(g.sessions.Close))
+	g.admin, err = admin.Listen(s.Admin, admin.Backend{
+		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(),
+		Store: g.store, Config: g.config, Engines: g.engines, Sessions: g.sessions, Directory: directory,
+	}, g.log)
+	return err
+}
+
+func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, directory auth.Directory) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("listen for engines: %w", err)
+	}
+	g.onClose(always(func() { _ = listener.Close() }))
+	clusters, host, err := g.openClusters(g.runtimes, listener.Addr())
+	if err != nil {
+		return err
+	}
+	if g.config, err = config.Open(ctx, g.store, host, keys, g.log); err != nil {
+		return err
+	}
+	g.engines, err = engine.Start(ctx, engine.Options{
+		Settings: g.settings.Engines, Node: rand.Text(), Store: g.store, Keyring: keys, Snapshot: g.config.Snapshot,
+		Directory: directory, Clusters: clusters, Dial: spark.Dial, Log: g.log,
+	})
+	if err != nil {
+		return err
+	}
+	g.onClose(always(g.engines.Close))
+	registrar := spark.NewRegistrar(g.engines.RegistrarTLS(), g.engines.Register)
+	go func() { _ = registrar.Serve(listener) }() // until Stop
+	g.onClose(always(registrar.Stop))
+	return nil
+}
+
+// Run serves until ctx ends. It then lets running statements finish, unless hurry ends first, and
+// closes the gateway.
+func (g *Gateway) Run(ctx, hurry context.Context) error {
+	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	workers.Go(func() { g.config.Run(background) })
+	workers.Go(func() { g.prepareLocal(background) })
+	failed := make(chan error, 1)
+	workers.Go(func() { failed <- g.admin.Serve() })
+	g.sql.Start(hs2.New(g.sessions, g.log))
+
+	if g.runtimes.missing != nil {
+		g.log.Warn("engines cannot be launched", "reason", g.runtimes.missing)
+	}
+	g.log.Info("kitsune is ready", "sql", g.sql.Addrs()[0].String(), "admin", g.admin.Addr().String(),
+		"token_file", filepath.Join(g.settings.DataDir, admin.TokenFile))
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+	}
+
+	g.log.Info("stopping once running statements finish", "at_most", g.settings.ShutdownTimeout)
+	g.admin.Drain()
+	g.sql.StopAccepting()
+	drain, cancel := context.WithTimeout(hurry, time.Duration(g.settings.ShutdownTimeout))
+	defer cancel()
+	g.sessions.Drain(drain)
+	g.sql.Close()
+
+	stop, cancel := context.WithTimeout(background, stopEnginesLimit)
+	defer cancel()
+	err = errors.Join(err, g.engines.StopOnHost(stop), g.admin.Close())
+	stopBackground()
+	workers.Wait()
+	return errors.Join(err, g.close())
+}
+
+// prepareLocal starts the local metastore as soon as a pool could need it, so that no query waits for it.
+func (g *Gateway) prepareLocal(ctx context.Context) {
+	for g.local != nil && g.runtimes.missing == nil {
+		changed, snapshot := g.config.Changed(), g.config.Snapshot()
+		for _, pool := range snapshot.Pools() {
+			if launch, ok := snapshot.Spare(pool.Name); ok && g.config.Host().Clusters[launch.Cluster].Type == localType {
+				g.local.Prepare()
+				return
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+	}
+}
+
+func (g *Gateway) jdbcURLs() (urls []string) {
+	for i, addr := range g.sql.Addrs() {
+		l, url := g.settings.Listeners[i], "jdbc:hive2://"+addr.String()+"/default"
+		if l.TLS != nil || l.ProxyEndsTLS {
+			url += ";ssl=true"
+		}
+		if strings.EqualFold(l.Transport, "http") {
+			url += ";transportMode=http;httpPath=" + strings.Trim(cmp.Or(l.HTTPPath, "cliservice"), "/")
+		}
+		urls = append(urls, url)
+	}
+	return urls
+}
+
+func (g *Gateway) onClose(closer func() error) { g.closers = append(g.closers, closer) }
+
+func (g *Gateway) close() (err error) {
+	for _, closer := range slices.Backward(g.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func always(f func()) func() error {
+	return func() error {
+		f()
+		return nil
+	}
+}

@@ -1,0 +1,237 @@
+// Package local runs engines as processes on the gateway's host, confined where the kernel allows
+// it, and serves the metastore that they share.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/submit"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark/agent"
+)
+
+// logRetention is how long an engine's log outlives its last line.
+const logRetention = 7 * 24 * time.Hour
+
+// Options says what local engines run with, and what they may touch.
+type Options struct {
+	DataDir string
+	Runtime func(name string) (spark.Runtime, error)
+	// Engines can read Readable and write Writable, apart from anything in Secrets.
+	Readable, Writable, Secrets []string
+	Log                         *slog.Logger
+}
+
+// Launcher implements engine.Launcher. Under the data directory it keeps:
+//
+//	engines/ID/       an engine's own directory
+//	run/ID            its process id, locked for as long as the process lives
+//	logs/engines/     its output
+//	warehouse/        table data, which all engines share
+//	metastore/        table definitions
+//	lib/              the agent's jar
+type Launcher struct {
+	Options
+	jar       string
+	metastore *metastore
+	exits     sync.Map // engine id to how its process ended, for those that this launcher started
+}
+
+// Open prepares the directories and reserves the metastore's address.
+func Open(o Options) (*Launcher, error) {
+	l := &Launcher{Options: o}
+	for _, dir := range []string{"engines", "run", "logs/engines", "warehouse", "metastore"} {
+		if err := os.MkdirAll(l.path(dir), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if l.jar, err = agent.Install(l.path("lib")); err != nil {
+		return nil, err
+	}
+	l.metastore, err = openMetastore(l)
+	return l, err
+}
+
+// Prepare starts the metastore ahead of the first query that needs it.
+func (l *Launcher) Prepare() { l.metastore.warm() }
+
+// Close stops the metastore. Engines are not touched.
+func (l *Launcher) Close() error { return l.metastore.close() }
+
+func (l *Launcher) path(parts ...string) string {
+	return filepath.Join(append([]string{l.DataDir}, parts...)...)
+}
+
+func (l *Launcher) logOf(id string) string { return l.path("logs", "engines", id+".log") }
+
+func (l *Launcher) warehouseURL() string {
+	// Hadoop reads a path literally, with no percent-decoding.
+	return "file:" + l.path("warehouse")
+}
+
+// Launch implements engine.Launcher.
+func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
+	runtime, err := l.Runtime(spec.Runtime)
+	if err != nil {
+		return engine.Final(err)
+	}
+	l.Prepare()
+	dir := l.path("engines", spec.ID)
+	for _, sub := range []string{"conf", "tmp"} {
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
+			return err
+		}
+	}
+	for name, content := range map[string][]byte{
+		"bootstrap.json":    spec.Bootstrap,
+		"spark.properties":  submit.Properties(l.settings(spec, dir)),
+		"log4j2.properties": []byte(logSettings),
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			return err
+		}
+	}
+
+	cmd, err := l.command(runtime, dir, submit.Program(runtime),
+		"--properties-file", "spark.properties", "--class", agent.EngineMain, "spark-internal", "bootstrap.json")
+	if err != nil {
+		return err
+	}
+	l.exits.Delete(spec.ID)
+	return process(l.path("run", spec.ID)).start(cmd, l.logOf(spec.ID), func() { l.exits.Store(spec.ID, cmd.ProcessState.String()) })
+}
+
+func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
+	conf := agent.Settings(spec.Conf)
+	cores := "*"
+	if n, ok := conf["spark.driver.cores"]; ok {
+		cores = n
+	}
+	if _, named := conf["spark.sql.catalogImplementation"]; !named {
+		conf["spark.sql.catalogImplementation"] = "hive"
+	}
+	if !namesMetastore(conf) {
+		conf["spark.hadoop.hive.metastore.uris"] = (&url.URL{Scheme: "thrift", Host: l.metastore.address()}).String()
+		conf["spark.sql.warehouse.dir"] = l.warehouseURL()
+	}
+	tmp := filepath.Join(dir, "tmp")
+	for key, value := range map[string]string{
+		"spark.master":                             "local[" + cores + "]",
+		"spark.app.name":                           spec.Name,
+		"spark.driver.host":                        "127.0.0.1",
+		"spark.driver.bindAddress":                 "127.0.0.1",
+		"spark.local.dir":                          tmp,
+		"spark.hadoop.hadoop.tmp.dir":              tmp,
+		"spark.hadoop.hive.exec.scratchdir":        filepath.Join(tmp, "hive"),
+		"spark.dynamicAllocation.enabled":          "false",
+		"spark.hadoop.hive.scratch.dir.permission": "700",
+	} {
+		conf[key] = value
+	}
+	agent.Prepend(conf, "spark.driver.extraClassPath", l.jar, string(os.PathListSeparator))
+	agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(javaOptions(dir)...), " ")
+	return conf
+}
+
+// namesMetastore reports whether a pool brings a catalog of its own.
+func namesMetastore(conf map[string]string) bool {
+	return conf["spark.sql.catalogImplementation"] != "hive" || slices.ContainsFunc([]string{
+		"spark.hadoop.hive.metastore.uris", "spark.hive.metastore.uris", "spark.hadoop.javax.jdo.option.ConnectionURL",
+	}, func(key string) bool { return conf[key] != "" })
+}
+
+// javaOptions keep a JVM's files in its own directory.
+func javaOptions(dir string) []string {
+	return []string{
+		"-Djava.io.tmpdir=" + filepath.Join(dir, "tmp"),
+		"-Duser.home=" + dir,
+		"-Dlog4j2.configurationFile=log4j2.properties",
+		"-XX:-UsePerfData",
+	}
+}
+
+const logSettings = `rootLogger.level = warn
+rootLogger.appenderRef.err.ref = err
+appender.err.type = Console
+appender.err.name = err
+appender.err.target = SYSTEM_ERR
+appender.err.layout.type = PatternLayout
+appender.err.layout.pattern = %d{yyyy-MM-dd HH:mm:ss} %p %c{1}: %m%n%ex
+`
+
+// command runs a program in dir with a clean environment, able to write only there, in the
+// warehouse, and where the server's file allows.
+func (l *Launcher) command(runtime spark.Runtime, dir string, argv ...string) (*exec.Cmd, error) {
+	argv, err := confined(argv, access{
+		Read:  withoutSecrets(slices.Concat(systemPaths(), []string{runtime.SparkHome, runtime.JavaHome}, l.Readable), l.Secrets, filepath.Dir(l.jar)),
+		Write: withoutSecrets(l.Writable, l.Secrets, dir, l.path("warehouse")),
+	})
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // the process outlives any request
+	cmd.Dir = dir
+	cmd.Env = append(submit.Environment(runtime, dir, filepath.Join(dir, "conf")), "SPARK_LOCAL_IP=127.0.0.1", "TMPDIR="+filepath.Join(dir, "tmp"))
+	return cmd, nil
+}
+
+// Status implements engine.Launcher.
+func (l *Launcher) Status(_ context.Context, id string) (engine.Status, error) {
+	if alive, err := process(l.path("run", id)).alive(); alive || err != nil {
+		return engine.Status{Phase: engine.Running}, err
+	}
+	detail := "its process ended"
+	if exit, ok := l.exits.Load(id); ok {
+		detail += fmt.Sprintf(" (%s)", exit)
+	}
+	if cause := submit.CauseIn(l.logOf(id)); cause != "" {
+		detail += ": " + cause
+	}
+	return engine.Status{Phase: engine.Ended, Detail: detail}, nil
+}
+
+// Kill implements engine.Launcher.
+func (l *Launcher) Kill(ctx context.Context, id string) error {
+	p := process(l.path("run", id))
+	if err := p.kill(ctx); err != nil {
+		return err
+	}
+	l.exits.Delete(id)
+	return errors.Join(os.RemoveAll(l.path("engines", id)), os.RemoveAll(string(p)))
+}
+
+// List implements engine.Launcher. Since it is called regularly, it also deletes old logs.
+func (l *Launcher) List(context.Context) ([]string, error) {
+	dirs, err := os.ReadDir(l.path("engines"))
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, dir := range dirs {
+		ids = append(ids, dir.Name())
+	}
+	logs, err := os.ReadDir(l.path("logs", "engines"))
+	for _, log := range logs {
+		info, statErr := log.Info()
+		path := l.path("logs", "engines", log.Name())
+		if statErr == nil && time.Since(info.ModTime()) > logRetention && !slices.ContainsFunc(ids, func(id string) bool { return l.logOf(id) == path }) {
+			if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
+				err = errors.Join(err, removeErr)
+			}
+		}
+	}
+	return ids, err
+}

@@ -1,0 +1,67 @@
+// Package submit is what launchers share in running spark-submit: its properties file, its
+// environment, and reading the cause of a failure from Java's output. It knows no cluster.
+package submit
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+)
+
+// Program is the runtime's spark-submit.
+func Program(r spark.Runtime) string { return filepath.Join(r.SparkHome, "bin", "spark-submit") }
+
+// Environment is all that spark-submit inherits, so that none of the gateway's own reaches an
+// engine. The confDir should be empty: a pool's settings are the only ones.
+func Environment(r spark.Runtime, home, confDir string) []string {
+	env := []string{
+		"SPARK_HOME=" + r.SparkHome,
+		"JAVA_HOME=" + r.JavaHome,
+		"SPARK_CONF_DIR=" + confDir,
+		"SPARK_SCALA_VERSION=2.13",
+		"HOME=" + home,
+		"PATH=/usr/local/bin:/usr/bin:/bin",
+		"LANG=C.UTF-8",
+	}
+	if zone, ok := os.LookupEnv("TZ"); ok {
+		env = append(env, "TZ="+zone)
+	}
+	return env
+}
+
+// Properties writes settings as a Java properties file. Passing them this way keeps them out of argv.
+func Properties(conf map[string]string) []byte {
+	var out bytes.Buffer
+	for _, key := range slices.Sorted(maps.Keys(conf)) {
+		fmt.Fprintf(&out, "%s=%s\n", escape(key), escape(conf[key]))
+	}
+	return out.Bytes()
+}
+
+func escape(s string) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(s)) {
+		if unit > ' ' && unit <= '~' && !strings.ContainsRune(`\=:#!`, rune(unit)) {
+			out.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// JavaOptions joins JVM arguments as Spark splits them again.
+func JavaOptions(args ...string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(arg) + `"`
+	}
+	return strings.Join(quoted, " ")
+}

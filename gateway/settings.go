@@ -1,0 +1,107 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
+)
+
+const (
+	// DefaultAddress is where SQL clients connect unless a listener says otherwise.
+	DefaultAddress         = "127.0.0.1:10009"
+	defaultShutdownTimeout = 5 * time.Minute
+)
+
+// Settings is the server's file: what belongs to the host rather than to Terraform. The zero
+// value is a gateway on loopback with local engines.
+type Settings struct {
+	DataDir  string     `yaml:"data_dir"`
+	Keyring  string     `yaml:"keyring"`
+	LogLevel slog.Level `yaml:"log_level"`
+	// ShutdownTimeout is how long running statements may delay a stop.
+	ShutdownTimeout units.Duration `yaml:"shutdown_timeout"`
+
+	Listeners      []transport.Settings `yaml:"listeners"`
+	Admin          admin.Settings       `yaml:"admin"`
+	Authentication auth.Settings        `yaml:"authentication"`
+	Groups         auth.GroupSettings   `yaml:"groups"`
+
+	Runtimes map[string]spark.Runtime   `yaml:"runtimes"`
+	Clusters map[string]ClusterSettings `yaml:"clusters"`
+	Engines  engine.Settings            `yaml:"engines"`
+
+	file string // that the settings came from
+}
+
+// LoadSettings reads a server file. An unknown key is an error that gives its line.
+func LoadSettings(path string) (Settings, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Settings{}, err
+	}
+	var s Settings
+	if err := yaml.UnmarshalWithOptions(bytes.TrimPrefix(text, []byte("\ufeff")), &s, yaml.Strict()); err != nil {
+		// The source lines are left out, since a neighbouring one may hold a password.
+		return Settings{}, fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+	}
+	s.file = path
+	return s, nil
+}
+
+// complete fills in the defaults, and creates the data directory.
+func (s Settings) complete() (Settings, error) {
+	if s.DataDir == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return s, fmt.Errorf("choose a data directory with --data-dir: %w", err)
+		}
+		s.DataDir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "kitsune")
+	}
+	dir, err := filepath.Abs(s.DataDir)
+	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
+		return s, fmt.Errorf("data directory: %w", err)
+	}
+	s.DataDir = dir
+	s.Keyring = cmp.Or(s.Keyring, filepath.Join(dir, "keyring"))
+	s.ShutdownTimeout = cmp.Or(s.ShutdownTimeout, units.Duration(defaultShutdownTimeout))
+	if len(s.Listeners) == 0 {
+		s.Listeners = []transport.Settings{{Address: DefaultAddress}}
+	}
+	if len(s.Clusters) == 0 {
+		s.Clusters = map[string]ClusterSettings{localType: {Type: localType}}
+	}
+	if s.Engines.Lease < 0 || s.Engines.MaxConcurrentLaunches < 0 {
+		return s, errors.New("engines: lease and max_concurrent_launches cannot be negative")
+	}
+	return s, nil
+}
+
+// secrets lists what no engine may read and no pool may name.
+func (s Settings) secrets() []string {
+	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file}, s.Admin.Files(), s.Authentication.Files(), s.Groups.Files())
+	for _, l := range s.Listeners {
+		files = append(files, l.Files()...)
+	}
+	files = slices.DeleteFunc(files, func(path string) bool { return path == "" })
+	for i, path := range files {
+		if abs, err := filepath.Abs(path); err == nil {
+			files[i] = abs
+		}
+	}
+	return files
+}
