@@ -66,6 +66,7 @@ func (cfg Config) Check(host Host) Problems {
 	}
 	for _, a := range cfg.ConfigAllowlists {
 		matched(a.Ref(), a.Match)
+		checker{found: found, resource: a.Ref()}.at("settings").fixedFiles(a, host)
 	}
 	return *found
 }

@@ -65,6 +65,15 @@ func TestAPoolNamesOnlyHostFilesThatTheHostOffers(t *testing.T) {
 	assert.NotContains(t, err.Error(), "marker")
 }
 
+func TestAnAllowlistFixesOnlyHostFilesThatTheHostOffers(t *testing.T) {
+	check := func(file string) error {
+		a := api.ConfigAllowlist{Name: "a", Settings: map[string]api.SettingRule{"spark.jars": {Fixed: &file}}}
+		return api.Config{ConfigAllowlists: []api.ConfigAllowlist{a}}.Check(twoClusters).Err()
+	}
+	assert.NoError(t, check("/opt/shared/udfs.jar"))
+	assert.ErrorContains(t, check("/srv/udfs.jar"), `settings["spark.jars"].fixed: /srv/udfs.jar is outside`)
+}
+
 func TestSparesMustBeClaimable(t *testing.T) {
 	check := func(pool string, level string, allowlists ...api.ConfigAllowlist) error {
 		cfg := api.Config{EnginePools: []api.EnginePool{named[api.EnginePool](t, `"spare_engines":1,`+pool)}, ConfigAllowlists: allowlists}

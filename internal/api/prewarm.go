@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // The provider and the gateway must agree on zones, whatever their hosts have.
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/glob"
 )
 
 // Prewarm names the users whose engines are kept running, and when.
@@ -98,4 +100,21 @@ func (c checker) prewarm(p *Prewarm) {
 		c.errorf("say whose engines to start, with users or recent")
 	}
 	c.schedule(*p)
+}
+
+// prewarmReach reports a prewarm that would start nothing. A user is placed as if they had connected
+// from nowhere with a plain URL, and must come out under the same policy.
+func (c checker) prewarmReach(p SharePolicy) {
+	switch m := cmp.Or(p.Match, &Match{}); {
+	case strings.EqualFold(p.ShareLevel, LevelConnection):
+		c.errorf("an engine at share level CONNECTION has no owner to start it for; use the pool's spare_engines")
+	case m.ClientCIDRs != nil || m.RequestedClusters != nil || m.Profiles != nil:
+		c.errorf("there is no connection to match client_cidrs, requested_clusters or profiles against; put prewarm on a policy that matches by user or group")
+	case m.Users != nil && m.Groups == nil:
+		c.at("users").each(p.Prewarm.Users, func(c checker, user string) {
+			if !glob.NewSet(m.Users...).Match(user) {
+				c.warnf("%q is not in match.users, so no engine is started for them", user)
+			}
+		})
+	}
 }

@@ -47,7 +47,7 @@ type Limits struct {
 	MaxSessions            *int `json:"max_sessions,omitzero" doc:"Most open sessions under this policy. Omitted or 0: no limit."`
 	MaxStatementsPerUser   *int `json:"max_statements_per_user,omitzero" doc:"Most running statements of one user; more wait in a queue. Omitted or 0: no limit."`
 	MaxStatementsPerEngine *int `json:"max_statements_per_engine,omitzero" doc:"Most running statements on one engine; more wait in a queue. Omitted or 0: no limit."`
-	MaxQueuedStatements    *int `json:"max_queued_statements,omitzero" doc:"Most statements waiting for their turn; more are refused. Omitted: 1000. 0: no limit."`
+	MaxQueuedStatements    *int `json:"max_queued_statements,omitzero" doc:"Most statements of one user waiting for their turn; more are refused. Omitted: 1000. 0: no limit."`
 
 	SessionIdleTimeout   string `json:"session_idle_timeout,omitzero" doc:"How long an unused session stays open. Omitted: 6h. 0: no limit."`
 	OperationIdleTimeout string `json:"operation_idle_timeout,omitzero" doc:"How long a statement that its client no longer polls or fetches is kept. Omitted: 3h. 0: no limit."`
@@ -112,8 +112,8 @@ func (p SharePolicy) Validate() Problems {
 	if p.Message != "" {
 		c.at("message").warnf("is shown only when effect is deny")
 	}
-	if p.Prewarm != nil && strings.EqualFold(p.ShareLevel, LevelConnection) {
-		c.at("prewarm").errorf("an engine at share level CONNECTION has no owner to start it for; use the pool's spare_engines")
+	if p.Prewarm != nil {
+		c.at("prewarm").prewarmReach(p)
 	}
 	return c.done()
 }

@@ -92,6 +92,23 @@ func (c checker) hostFiles(p EnginePool, cluster Cluster) {
 	})
 }
 
+// fixedFiles reports a fixed value that would get every session refused, whichever cluster it runs on.
+func (c checker) fixedFiles(a ConfigAllowlist, host Host) {
+	for _, key := range slices.Sorted(maps.Keys(a.Settings)) {
+		fixed := a.Settings[key].Fixed
+		if fixed == nil {
+			continue
+		}
+		var err error
+		for _, name := range slices.Sorted(maps.Keys(host.Clusters)) {
+			if err = host.Clusters[name].CheckSetting(sparkconf.Canonical(key), *fixed); err == nil {
+				break
+			}
+		}
+		c.at(key, "fixed").check(err)
+	}
+}
+
 // CheckSetting reports whether a setting would hand an engine a file of the gateway's host that it
 // may not have. It goes by the text alone and follows no symbolic link.
 func (c Cluster) CheckSetting(key, value string) error {

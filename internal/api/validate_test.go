@@ -87,6 +87,9 @@ func TestValidateSharePolicy(t *testing.T) {
 		`"pool":"p","limits":{"max_sessions":-1}`:             "limits.max_sessions:",
 		`"pool":"p","limits":{"max_result_bytes":"big"}`:      "limits.max_result_bytes:",
 
+		`"pool":"p","prewarm":{"recent":"7d"},"match":{"profiles":["big"]}`:     "prewarm: there is no connection",
+		`"pool":"p","prewarm":{"users":["ann","bob"]},"match":{"users":["a*"]}`: `warning prewarm.users[1]: "bob" is not in match.users`,
+
 		`"pool":"p","prewarm":{}`:                                         "prewarm: say whose engines",
 		`"pool":"p","prewarm":{"recent":"7d","days":["mo"]}`:              "prewarm.days[0]:",
 		`"pool":"p","prewarm":{"recent":"7d","start":"25:00"}`:            "prewarm.start:",

@@ -39,7 +39,7 @@ var coreNamespaces = wordSet(`acls admin app appStatusStore archives authenticat
 	executor executorEnv extraListeners files graphx hadoop history hive io jars kafka kerberos kryo kryoserializer kubernetes
 	local locality log logConf master maxRemoteBlockSizeFetchToMem memory metrics modify network plugins port pyspark python
 	r rdd redaction reducer remote resources rpc scheduler security serializer shuffle sparkr speculation ssl stage standalone
-	storage streaming submit task ui unsafe user worker yarn`)
+	storage streaming submit task ui unsafe user worker yarn api appStateStore block diskStore file hadoopRDD shutdown taskMetrics`)
 
 // aliases are the other names under which Spark 4 accepts a setting: SparkConf's alternatives,
 // ConfigBuilder.withAlternative, fallbacks to deprecated keys, and the two that SET translates.
