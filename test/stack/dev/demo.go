@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
@@ -38,19 +39,15 @@ func demo(ctx context.Context) error {
 }
 
 func applyAndQuery(ctx context.Context, g *stack.Gateway) (string, error) {
-	// Only the sources: state that a user has made in the example's directory is for their gateway.
+	// A copy, because state that a user has made in the example's directory is for their own gateway.
 	dir := filepath.Join(g.Dir, "quickstart")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
-	for _, name := range []string{"main.tf", "query.sql"} {
-		text, err := os.ReadFile(filepath.Join(quickstart, name))
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), text, 0o600)
-		}
-		if err != nil {
-			return "", err
-		}
+	config, configErr := os.ReadFile(filepath.Join(quickstart, "main.tf"))
+	query, queryErr := os.ReadFile(filepath.Join(quickstart, "query.sql"))
+	if err := errors.Join(configErr, queryErr, os.WriteFile(filepath.Join(dir, "main.tf"), config, 0o600)); err != nil {
+		return "", err
 	}
 	step("terraform apply in " + quickstart)
 	if _, err := g.Terraform(ctx, dir, "init", "-no-color"); err != nil {
@@ -62,8 +59,11 @@ func applyAndQuery(ctx context.Context, g *stack.Gateway) (string, error) {
 	}
 	fmt.Print(out)
 
-	step("beeline -u " + g.URL("") + " -n alice -f " + quickstart + "/query.sql (the first query starts an engine)")
-	return g.RunBeeline(ctx, "-u", g.URL(""), "-n", "alice", "--silent=true", "-f", filepath.Join(dir, "query.sql"))
+	// With -f, beeline would print its prompts among the rows.
+	sql := strings.Join(strings.Fields(string(query)), " ")
+	step(fmt.Sprintf("beeline -u %s -n alice -e %q", g.URL(""), sql))
+	step("Waiting for alice's engine to start")
+	return g.RunBeeline(ctx, "-u", g.URL(""), "-n", "alice", "--silent=true", "-e", sql)
 }
 
 func step(what string) { fmt.Fprintln(os.Stderr, "==>", what) }
