@@ -100,7 +100,10 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(),
 		Store: g.store, Config: g.config, Engines: g.engines, Sessions: g.sessions, Directory: directory,
 	}, g.log)
-	return err
+	if err != nil {
+		return err
+	}
+	return g.admin.Metrics().Register(login.Metrics())
 }
 
 func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, directory auth.Directory) error {
