@@ -94,7 +94,7 @@ func Canonical(key string) string {
 var staticSQL = glob.NewSet(strings.Fields(`spark.sql.warehouse.dir spark.sql.catalogImplementation spark.sql.globalTempDatabase
 	spark.sql.sources.schemaStringLengthThreshold spark.sql.sources.disabledJdbcConnProviderList
 	spark.sql.filesourceTableRelationCacheSize spark.sql.metadataCacheTTLSeconds spark.sql.codegen.cache.maxEntries
-	spark.sql.codegen.comments spark.sql.debug spark.sql.hive.thriftServer.singleSession spark.sql.hive.metastore.*
+	spark.sql.codegen.comments spark.sql.debug spark.sql.hive.thriftServer.singleSession spark.sql.hive.metastore.* spark.sql.hive.version
 	spark.sql.extensions* spark.sql.cache.serializer spark.sql.queryExecutionListeners spark.sql.*.maxThreadThreshold
 	spark.sql.streaming.streamingQueryListeners spark.sql.streaming.ui.* spark.sql.ui.retainedExecutions spark.sql.connect.ui.*
 	spark.sql.event.truncate.length spark.sql.legacy.sessionInitWithConfigDefaults

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ func (g *Gateway) Beeline(ctx context.Context, user, urlSuffix string, statement
 	return strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }), err
 }
 
-// RunBeeline runs the beeline that comes with Spark and returns its standard output.
+// RunBeeline runs the beeline that comes with Spark and returns its standard output, less prompts.
 func (g *Gateway) RunBeeline(ctx context.Context, args ...string) (string, error) {
 	env, err := sparkEnv()
 	if err != nil {
@@ -41,8 +42,12 @@ func (g *Gateway) RunBeeline(ctx context.Context, args ...string) (string, error
 	}
 	// The options keep its history out of the user's home, and shorten its start.
 	env = append(slices.Clone(env), "SPARK_BEELINE_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.home="+g.Dir)
-	return run(ctx, tools.Spark, "beeline", g.Dir, env, args)
+	out, err := run(ctx, tools.Spark, "beeline", g.Dir, env, args)
+	return prompts.ReplaceAllString(out, ""), err
 }
+
+// prompts are what beeline prints before a statement's rows, even when told to be silent.
+var prompts = regexp.MustCompile(`(?m)^(\d+: jdbc:\S*> ?)+`)
 
 // Terraform runs Terraform in dir, against this gateway and with the provider built from this tree.
 func (g *Gateway) Terraform(ctx context.Context, dir string, args ...string) (string, error) {

@@ -59,7 +59,7 @@ func applyAndQuery(ctx context.Context, g *stack.Gateway) (string, error) {
 	}
 	fmt.Print(out)
 
-	// With -f, beeline would print its prompts among the rows.
+	// With -f, beeline would print a "null" for each line that it reads.
 	sql := strings.Join(strings.Fields(string(query)), " ")
 	step(fmt.Sprintf("beeline -u %s -n alice -e %q", g.URL(""), sql))
 	step("Waiting for alice's engine to start")
