@@ -6,17 +6,27 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.storage.BlockData;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManager;
+import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.ThreadUtils;
 import org.apache.spark.util.io.ChunkedByteBuffer;
 import org.slf4j.LoggerFactory;
 import scala.Option;
+import scala.reflect.ClassTag;
 
-/** The driver's access to frames that tasks left on disk. */
+/** Frames on executors' disks, which tasks write and the driver reads. */
 final class Blocks {
   private static final ExecutorService REMOVER =
       ThreadUtils.newDaemonSingleThreadExecutor("kitsune-block-remover");
 
   private Blocks() {}
+
+  static void write(BlockId id, byte[] frame) {
+    ChunkedByteBuffer bytes = new ChunkedByteBuffer(ByteBuffer.wrap(frame));
+    BlockManager blocks = SparkEnv.get().blockManager();
+    if (!blocks.putBytes(id, bytes, StorageLevel.DISK_ONLY(), true, ClassTag.Any())) {
+      throw new IllegalStateException("cannot write result rows to the executor's disk");
+    }
+  }
 
   /** Returns null if the block is gone, as it is once its executor is. */
   static byte[] read(BlockId id) {

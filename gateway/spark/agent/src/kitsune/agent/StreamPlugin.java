@@ -1,22 +1,25 @@
 package kitsune.agent;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.Serializable;
 import java.util.Map;
+import kitsune.agent.PartitionTask.Pace;
+import kitsune.agent.PartitionTask.Piece;
+import kitsune.agent.PartitionTask.Poll;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
 import org.apache.spark.api.plugin.SparkPlugin;
 
-/** Carries word of finished frames from running tasks to the driver. */
+/** Carries word of finished frames from running tasks to the driver, and its pace back. */
 public final class StreamPlugin implements SparkPlugin {
   private static volatile PluginContext executor;
 
-  static void announce(PartitionTask.Piece piece) {
+  static Pace ask(Serializable message) {
     try {
-      executor.send(piece);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      return (Pace) executor.ask(message);
+    } catch (Exception e) {
+      throw ExceptionUtils.asRuntimeException(e);
     }
   }
 
@@ -25,8 +28,15 @@ public final class StreamPlugin implements SparkPlugin {
     return new DriverPlugin() {
       @Override
       public Object receive(Object message) {
-        PartitionStream.announced((PartitionTask.Piece) message);
-        return null;
+        Piece piece = message instanceof Poll poll ? poll.last() : (Piece) message;
+        Partitions partitions = PartitionStream.find(piece.stream());
+        if (partitions == null) {
+          Blocks.remove(piece.block());
+          return Pace.YIELD;
+        }
+        return message instanceof Poll
+            ? partitions.pace(piece.partition(), piece.index())
+            : partitions.add(piece);
       }
     };
   }
