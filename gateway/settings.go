@@ -5,13 +5,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
@@ -54,13 +58,32 @@ func LoadSettings(path string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	var s Settings
-	if err := yaml.UnmarshalWithOptions(bytes.TrimPrefix(text, []byte("\ufeff")), &s, yaml.Strict()); err != nil {
-		// The source lines are left out, since a neighbouring one may hold a password.
-		return Settings{}, fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+	decoder := yaml.NewDecoder(bytes.NewReader(text), yaml.Strict())
+	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
+		return Settings{}, fmt.Errorf("%s: %s", path, locate(err, string(text)))
+	}
+	var more any
+	if _ = decoder.Decode(&more); more != nil {
+		return Settings{}, fmt.Errorf("%s holds more than one YAML document: remove the --- between them", path)
 	}
 	s.file = path
 	return s, nil
+}
+
+// locate puts the line and column before an error. It leaves out the source, since a neighbouring
+// line may hold a password.
+func locate(err error, text string) string {
+	if _, placed := errors.AsType[yaml.Error](err); !placed {
+		// A value's own parser knows no position, but quotes the value.
+		for _, t := range lexer.Tokenize(text) {
+			if strings.Contains(err.Error(), strconv.Quote(t.Value)) {
+				return fmt.Sprintf("[%d:%d] %v", t.Position.Line, t.Position.Column, err)
+			}
+		}
+	}
+	return yaml.FormatError(err, false, false)
 }
 
 // complete fills in the defaults, and creates the data directory.

@@ -26,7 +26,9 @@ func TestEveryCallNeedsATokenAndItsRole(t *testing.T) {
 	g := start(t, admin.Settings{})
 	var document struct {
 		Paths      map[string]map[string]struct{ Description string }
-		Components struct{ Schemas map[string]struct{ Required []string } }
+		Components struct {
+			Schemas map[string]struct{ Required []string }
+		}
 	}
 	_, body := g.curl("none", "GET /openapi.json", "")
 	require.NoError(t, json.Unmarshal([]byte(body), &document))

@@ -229,7 +229,7 @@ func TestSecretsAreSealedKeptAndCleared(t *testing.T) {
 func TestRecordsFromANewerGatewayAreRefused(t *testing.T) {
 	for value, want := range map[string]string{
 		`{"format":2,"data":{}}`: "is in format 2",
-		`{"format":1,"data":{"kind":"teleporter","resource":{"name":"x"}}}`:                             `is of the kind "teleporter"`,
+		`{"format":1,"data":{"kind":"teleporter","resource":{"name":"x"}}}`:                              `is of the kind "teleporter"`,
 		`{"format":1,"data":{"kind":"share policy","resource":{"name":"x","match":{"weekdays":["a"]}}}}`: `unknown field "weekdays"`,
 	} {
 		s := newSite(t)

@@ -28,8 +28,8 @@ func (m *Manager) StoppedEngines() []api.Engine {
 }
 
 func (e *engine) status() api.Engine {
-	history := slices.Concat(e.History, e.activity)
-	slices.SortStableFunc(history, func(a, b api.EngineEvent) int { return a.At.Compare(b.At) })
+	afterReady := slices.IndexFunc(e.History, func(event api.EngineEvent) bool { return event.State == idle }) + 1
+	history := slices.Insert(slices.Clone(e.History), afterReady, e.activity...)
 	s := api.Engine{
 		ID: e.ID, Pool: e.Claim.Pool, Cluster: e.Cluster, Runtime: e.Runtime, State: e.shownState(),
 		ShareLevel: e.Claim.Level, Owner: e.Claim.Owner, Subdomain: e.Claim.Subdomain, Queue: cmp.Or(e.Queue, e.Claim.Queue),

@@ -30,7 +30,8 @@ type engine struct {
 	changed  chan struct{} // closed and replaced when the record changes or a probe succeeds
 	tickets  int           // this node's sessions
 	others   int           // other nodes' sessions, as of the last probe
-	answered time.Time     // when the last successful probe was sent
+	probes   int           // sent so far
+	answered int           // the number of the last one that was
 	lastUsed time.Time
 	activity []api.EngineEvent
 	leaving  bool // this node is about to stop it, and hands out no more tickets

@@ -19,6 +19,9 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 	defer agent.Close()
 	lease, patience := time.Duration(m.Lease), time.Duration(m.ProbeTimeout)
 	for answered := time.Now(); e.live(); {
+		m.mu.Lock()
+		e.probes++
+		m.mu.Unlock()
 		sent := time.Now()
 		ctx, cancel := context.WithTimeout(e.ctx, min(probeInterval, patience))
 		load, err := agent.Renew(ctx, spark.Renewal{Node: m.Node, LeaseMillis: lease.Milliseconds()})
@@ -35,7 +38,7 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 		if used := sent.Add(-time.Duration(load.IdleMillis) * time.Millisecond); used.After(e.lastUsed) {
 			e.lastUsed = used
 		}
-		e.answered = sent
+		e.answered = e.probes
 		e.signal()
 		m.mu.Unlock()
 

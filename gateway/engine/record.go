@@ -74,9 +74,14 @@ func (r *record) drain(grace time.Duration, reason string) {
 	}
 }
 
-// appendEvent leaves the given slice untouched, and always keeps its first event.
+// appendEvent leaves the given slice untouched, and always keeps its first event. Times rise
+// strictly even if clocks do not, so that a reader can tell which events it has seen.
 func appendEvent(history []api.EngineEvent, state, reason string) []api.EngineEvent {
-	history = append(slices.Clone(history), api.EngineEvent{State: state, At: time.Now(), Reason: reason})
+	at := time.Now().Round(0)
+	if n := len(history); n > 0 && !at.After(history[n-1].At) {
+		at = history[n-1].At.Add(1)
+	}
+	history = append(slices.Clone(history), api.EngineEvent{State: state, At: at, Reason: reason})
 	if len(history) > maxHistory {
 		history = slices.Delete(history, 1, 2)
 	}

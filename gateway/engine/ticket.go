@@ -171,7 +171,7 @@ func (t *Ticket) Wait(ctx context.Context, log func(string)) (spark.Agent, error
 		}
 		if agent == nil || waited {
 			for _, event := range history {
-				if event.At.After(told) || told.IsZero() {
+				if event.At.After(told) {
 					log(progress(e.id, event))
 				}
 			}
@@ -181,6 +181,7 @@ func (t *Ticket) Wait(ctx context.Context, log func(string)) (spark.Agent, error
 			if err := t.substitute(ctx, context.Cause(e.ctx)); err != nil {
 				return nil, err
 			}
+			told = time.Time{}
 			continue
 		}
 		if agent != nil {
@@ -232,16 +233,18 @@ func (t *Ticket) Engine() Holding {
 // Check is for when the engine did not answer. It has the engine probed at once, and returns nil
 // if it answers that, or else why it stopped.
 func (t *Ticket) Check(ctx context.Context) error {
-	asked := time.Now()
+	t.m.mu.Lock()
+	e := t.engine
+	sent := e.probes
+	t.m.mu.Unlock()
+	notify(e.probeNow)
 	for {
 		t.m.mu.Lock()
-		e := t.engine
-		answered, changed := !e.answered.Before(asked), e.changed
+		answered, changed := e.answered > sent, e.changed
 		t.m.mu.Unlock()
 		if answered {
 			return nil
 		}
-		notify(e.probeNow)
 		select {
 		case <-changed:
 		case <-e.ctx.Done():

@@ -104,8 +104,8 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 	pauseClock := clock.run()
 	defer pauseClock()
 
-	request.Window = s.m.readAhead.reserve()
-	defer s.m.readAhead.release(request.Window)
+	request.Window = s.m.readAhead.reserve(&o.share)
+	context.AfterFunc(o.ctx, func() { s.m.readAhead.shrink(&o.share, 0) })
 	ctx, abandon := context.WithCancel(s.m.ctx)
 	defer abandon()
 	defer context.AfterFunc(s.ticket.Load().Engine().Life, abandon)()
@@ -129,6 +129,7 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 		event, err := execution.Next()
 		switch {
 		case errors.Is(err, io.EOF) && schema != nil:
+			s.m.readAhead.shrink(&o.share, bytes)
 			o.finish(schema)
 			return nil
 		case err != nil:

@@ -13,6 +13,9 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 )
 
+// maxSet bounds the memory that a session can take with SET.
+const maxSet = 1000
+
 // grants is what the policy lets one session do, and what the session has set under it. It is
 // decided again whenever the policy or the user's groups have changed.
 type grants struct {
@@ -171,6 +174,8 @@ func (g *grants) answer(q spark.Question, log func(string)) spark.Answer {
 	target := map[policy.ChangeKind]*map[string]string{policy.Setting: &g.set, policy.Variable: &g.variables, policy.Option: &g.options}[c.Kind]
 	switch {
 	case target == nil:
+	case q.Verb == spark.Set && len(*target) >= maxSet && (*target)[c.Key] == "":
+		return spark.Answer{Refusal: fmt.Sprintf("the session already has %d variables or settings: RESET some", maxSet)}
 	case q.Verb == spark.Set:
 		put(target, c.Key, c.Value)
 		delete(g.revoked, c.Key)

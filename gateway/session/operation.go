@@ -44,6 +44,7 @@ type Operation struct {
 	used    usage
 	log     clientLog
 	cursor  *cursor
+	share   share
 	settled chan struct{} // closed when it leaves Running
 
 	ctx context.Context // ends when its result is no longer wanted
@@ -148,7 +149,11 @@ func (o *Operation) Fetch(ctx context.Context, from Orientation, maxRows, maxByt
 	clock := o.clock
 	o.mu.Unlock()
 	defer clock.run()()
-	return o.cursor.fetch(ctx, from, maxRows, maxBytes)
+	page, err := o.cursor.fetch(ctx, from, maxRows, maxBytes)
+	if err == nil && !page.More {
+		o.session.m.readAhead.shrink(&o.share, 0)
+	}
+	return page, err
 }
 
 // Cancel stops the statement and drops its rows.

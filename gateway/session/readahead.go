@@ -12,12 +12,24 @@ const (
 // readAhead shares out the memory for rows that clients have not yet fetched.
 type readAhead struct{ reserved atomic.Int64 }
 
-func (r *readAhead) reserve() (window int64) {
-	if r.reserved.Add(fullWindow) <= readAheadBudget {
-		return fullWindow
+// share is one operation's part of the budget. The zero value is none.
+type share struct{ bytes atomic.Int64 }
+
+// reserve fills a share, and returns the window that it allows.
+func (r *readAhead) reserve(s *share) (window int64) {
+	if r.reserved.Add(fullWindow) > readAheadBudget {
+		r.reserved.Add(-fullWindow)
+		return 1
 	}
-	r.reserved.Add(1 - fullWindow)
-	return 1
+	s.bytes.Store(fullWindow)
+	return fullWindow
 }
 
-func (r *readAhead) release(window int64) { r.reserved.Add(-window) }
+// shrink gives back all of a share beyond the given size.
+func (r *readAhead) shrink(s *share, to int64) {
+	for had := s.bytes.Load(); had > to; had = s.bytes.Load() {
+		if s.bytes.CompareAndSwap(had, to) {
+			r.reserved.Add(to - had)
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package local
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAReadableDirectoryNeverGrantsTheSecretsInIt(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	at := func(path string) string { return filepath.Join(root, path) }
+	for _, dir := range []string{"srv/data/engines/a", "srv/tables", "srv/etc", "elsewhere"} {
+		require.NoError(t, os.MkdirAll(at(dir), 0o700))
+	}
+	for _, file := range []string{"srv/etc/keytab", "srv/etc/site.xml"} {
+		require.NoError(t, os.WriteFile(at(file), nil, 0o600))
+	}
+	require.NoError(t, os.Symlink(at("elsewhere"), at("srv/planted")))
+	require.NoError(t, os.Symlink(at("srv/etc/keytab"), at("keytab-link")))
+
+	got := withoutSecrets([]string{at("srv"), at("srv/data/engines"), at("missing")}, []string{at("srv/data"), at("keytab-link")}, at("srv/data/engines/a"))
+	assert.ElementsMatch(t, []string{at("srv/data/engines/a"), at("srv/tables"), at("srv/etc/site.xml")}, got)
+}
+
+func TestAProcessIsKnownByItsLockAndNotItsID(t *testing.T) {
+	dir := t.TempDir()
+	p, exited := process(filepath.Join(dir, "run")), make(chan struct{})
+	require.NoError(t, p.start(exec.CommandContext(t.Context(), "sleep", "60"), filepath.Join(dir, "log"), func() { close(exited) }))
+	alive, err := p.alive()
+	require.NoError(t, err)
+	require.True(t, alive)
+	require.NoError(t, p.kill(t.Context()))
+	<-exited
+
+	// The file still holds the id, which another process may have by now.
+	alive, err = p.alive()
+	require.NoError(t, err)
+	require.False(t, alive)
+}
