@@ -1,0 +1,3 @@
+list "kitsune_config_allowlist" "all" {
+  provider = kitsune
+}

@@ -1,0 +1,3 @@
+list "kitsune_engine_pool" "all" {
+  provider = kitsune
+}

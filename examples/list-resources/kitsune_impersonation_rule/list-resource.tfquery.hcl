@@ -1,0 +1,3 @@
+list "kitsune_impersonation_rule" "all" {
+  provider = kitsune
+}

@@ -1,0 +1,3 @@
+list "kitsune_queue_mapping" "all" {
+  provider = kitsune
+}

@@ -1,0 +1,3 @@
+list "kitsune_share_policy" "all" {
+  provider = kitsune
+}

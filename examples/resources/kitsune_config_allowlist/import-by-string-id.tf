@@ -1,0 +1,4 @@
+import {
+  to = kitsune_config_allowlist.tuning
+  id = "tuning"
+}

@@ -1,0 +1,1 @@
+terraform import kitsune_config_allowlist.tuning tuning

@@ -1,0 +1,4 @@
+import {
+  to       = kitsune_engine_pool.interactive
+  identity = { name = "interactive" }
+}

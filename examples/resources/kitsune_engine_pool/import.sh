@@ -1,0 +1,1 @@
+terraform import kitsune_engine_pool.interactive interactive

@@ -1,0 +1,4 @@
+import {
+  to       = kitsune_impersonation_rule.superset
+  identity = { name = "superset" }
+}

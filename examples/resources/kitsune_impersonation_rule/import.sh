@@ -1,0 +1,1 @@
+terraform import kitsune_impersonation_rule.superset superset

@@ -1,0 +1,4 @@
+import {
+  to = kitsune_queue_mapping.analysts
+  id = "analysts"
+}

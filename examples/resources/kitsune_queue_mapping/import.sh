@@ -1,0 +1,1 @@
+terraform import kitsune_queue_mapping.analysts analysts

@@ -1,0 +1,4 @@
+import {
+  to       = kitsune_share_policy.analysts
+  identity = { name = "analysts" }
+}

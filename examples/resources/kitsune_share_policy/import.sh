@@ -1,0 +1,1 @@
+terraform import kitsune_share_policy.analysts analysts
