@@ -4,7 +4,7 @@ package tools
 var (
 	OldestTerraform = Tool{
 		Name: "terraform", Want: "Terraform 1.11",
-		Find: OnPath(`Terraform v1\.11\.`, "terraform", "version"), Sources: []Source{Conda("terraform=1.11.4")},
+		Find: OnPath(`Terraform v1\.11\.`, "terraform", "version"), Sources: []Source{Conda("terraform=1.11.2")},
 	}
 	NewestTerraform = Tool{
 		Name: "terraform", Want: "Terraform 1.15",

@@ -1,0 +1,216 @@
+package terraform_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/terraform"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+	"github.com/kitsune-sql/terraform-provider-kitsune/provider"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
+)
+
+// filled returns resources that between them set every attribute. Variants 0 and 1 differ in each.
+func filled(variant int) []api.Resource {
+	text := func(a, b string) string { return []string{a, b}[variant] }
+	list := func(a, b string) []string { return strings.Fields(text(a, b)) }
+	number := func(a, b int) *int { return &[]int{a, b}[variant] }
+	labels := map[string]string{"team": text("a", `"b" \ é`)}
+	match := func(pools ...string) *api.Match {
+		return &api.Match{
+			Users: list("alice", "bob etl-*"), Groups: list("b a", "a b"), AuthenticatedUsers: list("hue", "superset"),
+			ClientCIDRs: list("10.0.0.0/8", "192.0.2.1 2001:db8::/32"), RequestedClusters: list("eu", "us"), Profiles: list("small", "large"),
+			Percent: number(0, 50), Pools: pools,
+		}
+	}
+	return []api.Resource{
+		api.EnginePool{
+			Name: "x", Cluster: text("second", "local"), Runtime: text("next", "default"),
+			MaxEngines: number(7, 8), MaxReplicas: number(2, 3), SessionsPerReplica: number(4, 5), MaxSessionsPerEngine: number(0, 30), SpareEngines: number(0, 1),
+			DriverMemory: text("4096m", "3G"), DriverCores: number(1, 2), ExecutorMemory: text("2g", "3GiB"), ExecutorCores: number(3, 4), MaxExecutors: number(5, 6),
+			EngineIdleTimeout: text("90m", "PT2H"), EngineMaxLifetime: text("2d", "0"), LaunchTimeout: text("1m", "2m"), DrainTimeout: text("10m", "20m"),
+			LaunchRetries: number(0, 2), LaunchFailureLimit: number(1, 2),
+			InitSQL: []string{text("SELECT 1", "SELECT\r\n2")}, SessionInitSQL: []string{text("SELECT 3", "SELECT 4")},
+			SparkConf:       map[string]string{text("spark.sql.session.timeZone", "spark.custom.empty"): text("UTC", "")},
+			SecretSparkConf: map[string]string{"spark.custom.password": text("one", "two")}, SecretSparkConfVersion: number(0, 1), Labels: labels,
+		},
+		api.SharePolicy{
+			Name: "x", Priority: number(0, -5), Match: match(), Effect: text("allow", "ALLOW"), Pool: text("a", "b"), FallbackPool: text("b", "a"),
+			ShareLevel: text("group", "SERVER"), AllowedShareLevels: list("USER", "connection USER"), AllowedSubdomains: list("x", "y-*"), Labels: labels,
+			Limits: &api.Limits{
+				MaxEnginesPerUser: number(0, 1), MaxSessionsPerUser: number(2, 3), MaxSessionsPerAddress: number(4, 5), MaxSessions: number(6, 7),
+				MaxStatementsPerUser: number(8, 9), MaxStatementsPerEngine: number(10, 11), MaxQueuedStatements: number(12, 13),
+				SessionIdleTimeout: text("1h", "2h"), OperationIdleTimeout: text("3h", "4h"), StatementTimeout: text("0", "5m"),
+				MaxResultRows: new(int64(1<<40 + variant)), MaxResultBytes: text("1g", "2g"),
+			},
+			Prewarm: &api.Prewarm{
+				Users: list("carol", "dave"), Recent: text("1d", "7d"), Days: list("mon-fri", "Sat sun"),
+				Start: text("07:00", "22:00"), End: text("19:00", "06:00"), TimeZone: text("Europe/Berlin", "Asia/Tokyo"),
+			},
+		},
+		api.SharePolicy{Name: "deny", Priority: new(500), Effect: "deny", Message: text("No.", "Ask first.")},
+		api.QueueMapping{Name: "x", Priority: number(1, 2), Match: match(text("a", "b")), Queue: text("q", "u.{user}"), AllowedQueues: list("r", "s.* t"), Labels: labels},
+		api.ConfigAllowlist{
+			Name: "x", Priority: number(1, 2), Match: match(text("a", "b")), OnViolation: text("ignore", "reject"), AllowCode: new(variant == 1),
+			Presets: list("sql-tuning", ""), Labels: labels,
+			Settings: map[string]api.SettingRule{
+				"spark.custom.any": {}, "spark.custom.values": {Values: list("a", "b c")}, "spark.custom.regex": {Regex: text(`\d+`, "[a-z]+")},
+				"spark.custom.range": {Min: text("1", "2"), Max: text("10", "20")}, "spark.custom.fixed": {Fixed: new(text("", "on"))},
+			},
+		},
+		api.ImpersonationRule{
+			Name: "x", AuthenticatedUsers: list("hue", "superset"), AuthenticatedGroups: list("a", "b"), Users: list("c", "d"), Groups: list("e", "f"),
+			ExceptUsers: list("root", "hdfs"), ClientCIDRs: list("10.0.0.0/8", "::1"), Labels: labels,
+		},
+	}
+}
+
+var (
+	minimal = []api.Resource{
+		api.EnginePool{Name: "x"},
+		api.SharePolicy{Name: "x", Pool: "a"},
+		api.QueueMapping{Name: "x", Queue: "q"},
+		api.ConfigAllowlist{Name: "x"},
+		api.ImpersonationRule{Name: "x", AuthenticatedUsers: []string{"hue"}, Users: []string{"*"}},
+	}
+	none, nothing = []string{}, map[string]string{}
+	nobody        = &api.Match{Users: none, Groups: none, AuthenticatedUsers: none, ClientCIDRs: none, RequestedClusters: none, Profiles: none, Pools: none}
+	emptied       = []api.Resource{
+		api.EnginePool{Name: "x", InitSQL: none, SessionInitSQL: none, SparkConf: nothing, Labels: nothing},
+		api.SharePolicy{Name: "x", Pool: "a", Match: &api.Match{}, Limits: &api.Limits{}, AllowedShareLevels: none, AllowedSubdomains: none, Labels: nothing},
+		api.QueueMapping{Name: "x", Queue: "q", Match: nobody, AllowedQueues: none, Labels: nothing},
+		api.ConfigAllowlist{Name: "x", Match: nobody, Settings: map[string]api.SettingRule{}, Presets: none, Labels: nothing},
+		api.ImpersonationRule{Name: "x", AuthenticatedUsers: none, AuthenticatedGroups: none, Users: none, Groups: none, ExceptUsers: none, ClientCIDRs: none, Labels: nothing},
+	}
+)
+
+// leaves adds to found the values that v has for each attribute that holds no further ones.
+func leaves(found map[string]string, at string, t reflect.Type, v json.RawMessage) {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(v, &members)
+	switch {
+	case t.Kind() == reflect.Struct:
+		for _, f := range api.Fields(t) {
+			leaves(found, at+"."+f.Name, f.Type, members[f.Name])
+		}
+	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			leaves(found, at, t.Elem(), members[key])
+		}
+	default:
+		found[at] += string(v)
+	}
+}
+
+// A new attribute or resource fails here until filled has it.
+func TestTheFixturesCoverEveryAttribute(t *testing.T) {
+	var found [2]map[string]string
+	for variant := range found {
+		found[variant] = map[string]string{}
+		for _, c := range api.Collections {
+			leaves(found[variant], c.Kind.Slug(), c.Type, nil)
+		}
+		for _, r := range filled(variant) {
+			leaves(found[variant], r.Ref().Kind.Slug(), reflect.TypeOf(r), api.AttributesOf(r).JSON())
+		}
+	}
+	delete(found[0], "share_policy.match.pools") // an error in a share policy
+	for attribute, value := range found[0] {
+		require.NotEmpty(t, value, attribute)
+		if !strings.HasSuffix(attribute, ".name") {
+			require.NotEqual(t, value, found[1][attribute], attribute)
+		}
+	}
+}
+
+func address(r api.Resource) string { return "kitsune_" + r.Ref().Kind.Slug() + "." + r.Ref().Name }
+
+// configOf declares each resource, and a data source that must read it back. JSON values are HCL values.
+func configOf(resources []api.Resource) string {
+	var b strings.Builder
+	for _, r := range resources {
+		var attributes []string
+		for name, value := range api.AttributesOf(r) {
+			if name != "name" {
+				attributes = append(attributes, name+" = "+string(value))
+			}
+		}
+		b.WriteString(block(r.Ref().Kind.Slug(), r.Ref().Name, attributes...))
+		fmt.Fprintf(&b, `data "kitsune_%s" %q {
+			name       = %[2]q
+			depends_on = [%[3]s]
+			lifecycle {
+				postcondition {
+					condition     = alltrue([for attribute, value in self : value == %[3]s[attribute]])
+					error_message = "The data source differs from the resource."
+				}
+			}
+		}
+		`, r.Ref().Kind.Slug(), r.Ref().Name, address(r))
+	}
+	return b.String()
+}
+
+// Every step also checks that the plan after it is empty.
+func TestEveryAttributeThroughItsLife(t *testing.T) {
+	for _, c := range []cli{oldest, newest, tofu} {
+		t.Run(c.name, func(t *testing.T) {
+			g := stack.Start(t, stack.Options{NoSpark: true, Config: twoOfEach(t)})
+			require.NoError(t, g.Apply(t.Context(), api.EnginePool{Name: "a"}, api.EnginePool{Name: "b"}))
+			t.Setenv("TF_ACC_TERRAFORM_PATH", c.path(t))
+			t.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp")
+			if c.name == tofu.name {
+				t.Setenv("TF_ACC_PROVIDER_HOST", "registry.opentofu.org")
+			}
+			t.Setenv("KITSUNE_ENDPOINT", g.Endpoint)
+			t.Setenv("KITSUNE_TOKEN", g.Token)
+
+			applies := func(resources []api.Resource) resource.TestStep {
+				return resource.TestStep{Config: configOf(resources), Check: func(*terraform.State) error {
+					for _, sent := range resources {
+						collection, want := api.CollectionOf(sent.Ref().Kind), api.AttributesOf(sent)
+						for _, secret := range collection.Secrets() {
+							delete(want, secret.Name)
+						}
+						expected, err := collection.Decode(want.JSON())
+						require.NoError(t, err)
+						got, _, err := g.API.In(collection).Get(t.Context(), sent.Ref().Name)
+						require.NoError(t, err)
+						require.Equal(t, expected, got)
+					}
+					return nil
+				}}
+			}
+			steps := []resource.TestStep{applies(filled(0)), applies(filled(1))}
+			for _, r := range filled(1) {
+				steps = append(steps, resource.TestStep{
+					ResourceName: address(r), ImportState: true, ImportStateId: r.Ref().Name,
+					ImportStateVerify: true, ImportStateVerifyIdentifierAttribute: "name",
+				})
+			}
+			resource.UnitTest(t, resource.TestCase{
+				ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
+					"kitsune": providerserver.NewProtocol6WithError(provider.New("test")),
+				},
+				Steps: append(steps, applies(minimal), applies(emptied), applies(filled(0)), applies(emptied)),
+				CheckDestroy: func(*terraform.State) error {
+					for _, r := range minimal {
+						_, _, err := g.API.In(api.CollectionOf(r.Ref().Kind)).Get(t.Context(), r.Ref().Name)
+						require.True(t, api.HasCode(err, api.CodeNotFound), r.Ref())
+					}
+					return nil
+				},
+			})
+		})
+	}
+}
