@@ -1,23 +1,17 @@
 package admin_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"encoding/json"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
-	"github.com/go-jose/go-jose/v4/jwt"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/oidctest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
@@ -89,17 +83,11 @@ func TestAScopeBindsTheOldObjectAndOperations(t *testing.T) {
 }
 
 func TestOIDCGroupsMapToRoles(t *testing.T) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		assert.NoError(t, json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: key.Public(), KeyID: "k"}}}))
-	}))
-	defer issuer.Close()
+	issuer := oidctest.New(t)
 	var settings admin.Settings
 	require.NoError(t, yaml.Unmarshal([]byte(`
 oidc:
   issuer: `+issuer.URL+`
-  jwks_url: `+issuer.URL+`
   audience: kitsune-admin
   roles:
     - {group: platform, role: admin}
@@ -107,14 +95,8 @@ oidc:
     - {group: staff, role: read-only}
 `), &settings))
 	g := start(t, settings)
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: key, KeyID: "k"}}, nil)
-	require.NoError(t, err)
 	as := func(audience string, life time.Duration, groups ...string) *api.Client {
-		token, err := jwt.Signed(signer).Claims(map[string]any{
-			"iss": issuer.URL, "aud": audience, "sub": "alice", "exp": time.Now().Add(life).Unix(), "groups": groups,
-		}).Serialize()
-		require.NoError(t, err)
-		return g.as(token)
+		return g.as(issuer.Token(t, "alice", map[string]any{"aud": audience, "exp": time.Now().Add(life).Unix(), "groups": groups}))
 	}
 	pool := api.EnginePool{Name: "p"}
 	require.ErrorContains(t, create(t, as("kitsune-sql", time.Hour, "platform"), pool), "not valid here")

@@ -2,6 +2,7 @@ package terraform_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -18,6 +19,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/provider"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
 // filled returns resources that between them set every attribute. Variants 0 and 1 differ in each.
@@ -53,6 +55,9 @@ func filled(variant int) []api.Resource {
 				SessionIdleTimeout: text("1h", "2h"), OperationIdleTimeout: text("3h", "4h"), StatementTimeout: text("0", "5m"),
 				MaxResultRows: new(int64(1<<40 + variant)), MaxResultBytes: text("1g", "2g"),
 			},
+		},
+		api.SharePolicy{
+			Name: "warm", Pool: "a", Priority: new(400),
 			Prewarm: &api.Prewarm{
 				Users: list("carol", "dave"), Recent: text("1d", "7d"), Days: list("mon-fri", "Sat sun"),
 				Start: text("07:00", "22:00"), End: text("19:00", "06:00"), TimeZone: text("Europe/Berlin", "Asia/Tokyo"),
@@ -161,11 +166,21 @@ func configOf(resources []api.Resource) string {
 	return b.String()
 }
 
+// offer restarts the gateway with the cluster and the runtime that the pool names. Its default
+// runtime has no Spark, so spares and prewarming launch nothing.
+func offer(t *testing.T, g *stack.Gateway, pool api.EnginePool) {
+	sparkHome, sparkErr := tools.Spark.Get(t.Context())
+	javaHome, javaErr := tools.Java.Get(t.Context())
+	require.NoError(t, errors.Join(sparkErr, javaErr))
+	g.Options.Config = fmt.Sprintf("clusters: {%s: {type: local}}\nruntimes: {next: {spark_home: %q, java_home: %q}}", api.WithDefaults(pool).Cluster, sparkHome, javaHome)
+	require.NoError(t, g.Restart(t.Context()))
+}
+
 // Every step also checks that the plan after it is empty.
 func TestEveryAttributeThroughItsLife(t *testing.T) {
 	for _, c := range []cli{oldest, newest, tofu} {
 		t.Run(c.name, func(t *testing.T) {
-			g := stack.Start(t, stack.Options{NoSpark: true, Config: twoOfEach(t)})
+			g := stack.Start(t, stack.Options{NoSpark: true})
 			require.NoError(t, g.Apply(t.Context(), api.EnginePool{Name: "a"}, api.EnginePool{Name: "b"}))
 			t.Setenv("TF_ACC_TERRAFORM_PATH", c.path(t))
 			t.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp")
@@ -176,7 +191,7 @@ func TestEveryAttributeThroughItsLife(t *testing.T) {
 			t.Setenv("KITSUNE_TOKEN", g.Token)
 
 			applies := func(resources []api.Resource) resource.TestStep {
-				return resource.TestStep{Config: configOf(resources), Check: func(*terraform.State) error {
+				return resource.TestStep{PreConfig: func() { offer(t, g, resources[0].(api.EnginePool)) }, Config: configOf(resources), Check: func(*terraform.State) error {
 					for _, sent := range resources {
 						collection, want := api.CollectionOf(sent.Ref().Kind), api.AttributesOf(sent)
 						for _, secret := range collection.Secrets() {

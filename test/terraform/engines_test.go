@@ -1,6 +1,7 @@
 package terraform_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -70,7 +71,7 @@ func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 	const wait, broken = "wait_for_ready = true", `spark_conf = { "spark.driver.extraJavaOptions" = "-XX:+NoSuchFlag" }`
 	for _, c := range []cli{oldest, newest, tofu} {
 		t.Run(c.name, func(t *testing.T) {
-			name := "p" + c.program + c.name[len(c.name)-2:]
+			name := strings.ReplaceAll(c.name, ".", "_")
 			address := "kitsune_engine_pool." + name
 			w := newWorkspace(t, c, g)
 
