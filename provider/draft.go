@@ -53,40 +53,52 @@ func (d draft) check(check func(api.Resource) api.Problems) api.Problems {
 	}
 	guessed := check(d.guessed)
 	return slices.DeleteFunc(found, func(p api.Problem) bool {
-		_, v := locate(d.value, p.Path)
+		v := locate(d.value, p.Path)
 		return v.IsNull() || !v.IsFullyKnown() ||
 			!slices.ContainsFunc(guessed, func(g api.Problem) bool { return g.Message == p.Message && slices.Equal(g.Path, p.Path) })
 	})
 }
 
-// locate follows the steps of a problem into v as far as v goes, and returns where it got to.
-func locate(v tftypes.Value, steps []string) (path.Path, tftypes.Value) {
-	at := path.Empty()
+// locate follows the steps of a problem into v as far as v goes.
+func locate(v tftypes.Value, steps []string) tftypes.Value {
 	for _, step := range steps {
 		var list []tftypes.Value
 		if i, err := strconv.Atoi(step); err == nil && v.As(&list) == nil && i >= 0 && i < len(list) {
-			at, v = at.AtListIndex(i), list[i]
-			continue
-		}
-		member, ok := members(v)[step]
-		if !ok {
+			v = list[i]
+		} else if member, ok := members(v)[step]; ok {
+			v = member
+		} else {
 			break
 		}
-		if v.Type().Is(tftypes.Object{}) {
-			at = at.AtName(step)
-		} else {
-			at = at.AtMapKey(step)
-		}
-		v = member
 	}
-	return at, v
+	return v
+}
+
+// blame is the top-level attribute that has a problem, or its element. Given a deeper path,
+// Terraform 1.11 and OpenTofu point at the whole resource instead.
+func blame(v tftypes.Value, steps []string) path.Path {
+	if len(steps) == 0 {
+		return path.Empty()
+	}
+	at := path.Root(steps[0])
+	if len(steps) == 1 {
+		return at
+	}
+	switch locate(v, steps[:1]).Type().(type) {
+	case tftypes.Map:
+		return at.AtMapKey(steps[1])
+	case tftypes.List:
+		i, _ := strconv.Atoi(steps[1])
+		return at.AtListIndex(i)
+	}
+	return at
 }
 
 // report puts each problem on its attribute in v. Terraform folds warnings that have one summary
 // into the first, so a warning's summary names its resource and attribute.
 func report(diags *diag.Diagnostics, v tftypes.Value, problems api.Problems) {
 	for _, p := range problems {
-		at, _ := locate(v, p.Path)
+		at := blame(v, p.Path)
 		if p.Warning {
 			diags.AddAttributeWarning(at, "Check "+p.Attribute()+" of "+p.Resource.String(), p.Message)
 		} else {

@@ -14,17 +14,14 @@ import (
 func TestErrorsPointAtTheirAttribute(t *testing.T) {
 	eachCLI(t, func(t *testing.T, c cli, g *stack.Gateway) {
 		w := newWorkspace(t, c, g)
-		bad := []string{`driver_memory = "lots"`, `"spark.master" = "yarn"`, `"10.0.0.0/33",`, `allowed_queues = ["a", null]`, "secret_spark_conf_version = null"}
+		bad := []string{`driver_memory = "lots"`, `"spark.master" = "yarn"`, `match = { client_cidrs = ["10.0.0.0/8", "10.0.0.0/33"] }`, `allowed_queues = ["a", null]`, "secret_spark_conf_version = null"}
 		o := w.set(
 			block("engine_pool", "p", bad[0], "spark_conf = {", `"spark.fine" = "1"`, bad[1], "}"),
-			block("share_policy", "s", `pool = "p"`, "match = { client_cidrs = [", `"10.0.0.0/8",`, bad[2], "] }"),
+			block("share_policy", "s", `pool = "p"`, bad[2]),
 			block("queue_mapping", "q", `queue = "q"`, bad[3]),
 			block("engine_pool", "secret", `secret_spark_conf = { "spark.a" = "b" }`, bad[4]),
 		).fails("Invalid match.client_cidrs[1]", "plan", "-json")
-		require.Len(t, o.diagnostics, len(bad))
-		for _, line := range bad {
-			require.Contains(t, fmt.Sprint(o.blamed()), line)
-		}
+		require.ElementsMatch(t, bad, o.blamed())
 
 		// Only the gateway knows these.
 		bad = []string{`cluster = "yarn"`, fmt.Sprintf(`spark_conf = { "spark.files" = %q }`, filepath.Join(g.DataDir, "admin.token"))}
