@@ -44,6 +44,9 @@ var defaults = map[string]string{
 	"spark.sql.filesourceTableRelationCacheSize":      "0",
 	"spark.sql.hive.filesourcePartitionFileCacheSize": "0",
 
+	// As in Thrift Server. With java.sql's types, a date that the agent prints loses its sign and era.
+	"spark.sql.datetime.java8API.enabled": "true",
+
 	"spark.sql.sources.commitProtocolClass": "kitsune.agent.CommitProtocol",
 	// A class loader for each session would compile every query's generated code anew.
 	"spark.sql.artifact.isolation.enabled":   "false",

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.WritableByteChannel;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
 import org.apache.arrow.memory.BufferAllocator;
@@ -20,6 +21,7 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.HiveResult;
 import org.apache.spark.sql.execution.arrow.ArrowWriter;
+import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.util.ArrowUtils;
@@ -157,7 +159,11 @@ final class FrameWriter implements AutoCloseable {
     var converters =
         Arrays.stream(types).map(CatalystTypeConverters::createToScalaConverter).toList();
     HiveResult.TimeFormatters times = HiveResult.getTimeFormatters();
-    Function1<byte[], String> binary = HiveResult.getBinaryFormatter();
+    // With no style set, Spark's formatter would write UTF-8 into the settings, which a task cannot.
+    Function1<byte[], String> binary =
+        SQLConf.get().contains(SQLConf.BINARY_OUTPUT_STYLE().key())
+            ? HiveResult.getBinaryFormatter()
+            : bytes -> new String(bytes, StandardCharsets.UTF_8);
     return row -> {
       Object[] values = new Object[types.length];
       for (int i = 0; i < values.length; i++) {
