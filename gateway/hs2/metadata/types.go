@@ -22,10 +22,10 @@ const otherCode = 1111
 var types = []traits{
 	{result.Void, "VOID", 0, nil, 1, nil},
 	{result.Boolean, "BOOLEAN", 16, nil, 1, 0},
-	{result.Byte, "TINYINT", -6, 3, 1, 0},
-	{result.Short, "SMALLINT", 5, 5, 2, 0},
+	{result.Byte, "TINYINT", -6, 3, 1, nil},
+	{result.Short, "SMALLINT", 5, 5, 2, nil},
 	{result.Integer, "INT", 4, 10, 4, 0},
-	{result.Long, "BIGINT", -5, 19, 8, 0},
+	{result.Long, "BIGINT", -5, 19, 8, nil},
 	{result.Float, "FLOAT", 6, 7, 4, 7},
 	{result.Double, "DOUBLE", 8, 15, 8, 15},
 	{result.String, "STRING", 12, nil, nil, nil},

@@ -12,6 +12,9 @@ import (
 // Widen returns the double that Thrift Server sends for a float: the one that its text denotes.
 // So 0.1 stays 0.1, and does not become 0.10000000149011612.
 func Widen(f float32) float64 {
+	if math.IsNaN(float64(f)) {
+		return float64(f) // NaN, with Java's bits
+	}
 	// Two decimals of up to six digits never round to the same float. If one of them rounds to f,
 	// it is f's text.
 	if d := float64(f); math.Abs(d) >= 1e-3 && math.Abs(d) < 1e6 {
@@ -24,7 +27,7 @@ func Widen(f float32) float64 {
 		}
 	}
 	var buf [32]byte
-	wide, _ := strconv.ParseFloat(string(appendFloat(buf[:0], float64(f), 32)), 64) // reads NaN and Infinity too
+	wide, _ := strconv.ParseFloat(string(appendFloat(buf[:0], float64(f), 32)), 64) // reads Infinity too
 	return wide
 }
 

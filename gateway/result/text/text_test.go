@@ -34,7 +34,7 @@ func TestFloatsFollowJava(t *testing.T) {
 func TestWidenIsTheDoubleOfTheFloatsText(t *testing.T) {
 	check := func(f float32) {
 		want, err := strconv.ParseFloat(string(appendFloat(nil, float64(f), 32)), 64)
-		if got := Widen(f); err != nil || math.Float64bits(got) != math.Float64bits(want) {
+		if got := Widen(f); err != nil || math.Float64bits(got) != math.Float64bits(want) && !math.IsNaN(want) {
 			t.Fatalf("Widen(%v) = %v, want %v (%v)", f, got, want, err)
 		}
 	}
