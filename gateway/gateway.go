@@ -93,7 +93,7 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	}
 	g.sessions = session.Start(session.Options{
 		Snapshot: g.config.Snapshot, Directory: directory, Engines: g.engines, Keyring: keys,
-		SparkVersions: g.runtimes.versions(), Log: g.log,
+		SparkVersions: g.runtimes.versions(), SpoolDir: s.DataDir, Log: g.log,
 	})
 	g.onClose(always(g.sessions.Close))
 	g.admin, err = admin.Listen(s.Admin, admin.Backend{
