@@ -24,10 +24,15 @@ var noResult = &result.Schema{Columns: []result.Column{{Name: "Result", Type: re
 
 func schemaOf(ctx context.Context, op *session.Operation) (*result.Schema, error) {
 	schema, err := op.Schema(ctx)
-	if err == nil && len(schema.Columns) == 0 {
+	switch {
+	case err != nil:
+		return nil, err
+	case len(schema.Columns) == 0:
 		return noResult, nil
+	case wantsTableNames(op) && len(schema.Columns) > tableNameColumn:
+		return tableNamesSchema, nil
 	}
-	return schema, err
+	return schema, nil
 }
 
 func (c *conn) resultSchema(ctx context.Context, request *tcli.OperationReq) *tcli.SchemaResp {
@@ -82,8 +87,11 @@ func (c *conn) appendPage(ctx context.Context, request *tcli.FetchReq, h tcli.He
 	if err != nil {
 		return nil, err
 	}
-	if schema == noResult {
+	switch schema {
+	case noResult:
 		page = result.Page{}
+	case tableNamesSchema:
+		page = onlyTableNames(page)
 	}
 	encode := rowset.Append
 	if isArrow(op) {

@@ -54,10 +54,10 @@ func script(ctx context.Context, s spark.Statement, out *enginetest.Output) erro
 	return nil
 }
 
-func newServer(t enginetest.T) *Server {
+func newServer(t enginetest.T) (*Server, *enginetest.Cluster) {
 	cluster := enginetest.New(t, sessiontest.Everyone())
 	cluster.Script = script
-	return New(sessiontest.Manager(t, cluster), slog.New(slog.DiscardHandler))
+	return New(sessiontest.Manager(t, cluster), slog.New(slog.DiscardHandler)), cluster
 }
 
 // peer is a connection, and perhaps a session on it.
@@ -66,13 +66,15 @@ type peer struct {
 	t       *testing.T
 	ctx     context.Context
 	server  *Server
+	cluster *enginetest.Cluster
 	session *tcli.SessionHandle
 }
 
 // withSession runs a test, on a fake clock, with a session of alice's whose engine is up.
 func withSession(t *testing.T, protocol tcli.Protocol, test func(*testing.T, *peer)) {
 	synctest.Test(t, func(t *testing.T) {
-		p := (&peer{t: t, ctx: t.Context(), server: newServer(t)}).connect("alice")
+		server, cluster := newServer(t)
+		p := (&peer{t: t, ctx: t.Context(), server: server, cluster: cluster}).connect("alice")
 		p.session = p.open(protocol, nil).SessionHandle
 		require.Equal(t, tcli.StatusCode_SUCCESS, p.execute(tcli.ExecuteReq{}).Status.StatusCode)
 		test(t, p)

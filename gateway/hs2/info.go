@@ -16,7 +16,7 @@ import (
 //go:embed keywords.txt
 var keywords string
 
-// maxNameLength is the limit that Spark Thrift Server reports for names.
+// maxNameLength is the limit that HiveServer2 reports for names.
 const maxNameLength = 128
 
 // getInfo fails on a dead session, since it is how JDBC's isValid tests a connection.

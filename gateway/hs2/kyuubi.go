@@ -9,6 +9,7 @@ import (
 // The keys through which Kyuubi's driver and its users' URLs reach past plain HiveServer2.
 const (
 	launchHandleKey      = "kyuubi.session.engine.launch.handle."
+	launchResultKey      = "kyuubi.session.engine.launch.support.result"
 	resultFormatKey      = "kyuubi.operation.result.format"
 	closeOnDisconnectKey = "kyuubi.session.close.on.disconnect"
 )

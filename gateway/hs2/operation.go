@@ -48,11 +48,16 @@ func (c *conn) execute(ctx context.Context, request *tcli.ExecuteReq) *tcli.Oper
 		}
 		if cl.wantsArrow(request.ConfOverlay) {
 			op.Frontend.Store(arrowResult{})
+		} else if cl.speaksHive() && showTables.MatchString(statement.SQL) {
+			op.Frontend.Store(tableNames{})
 		}
 		if request.RunAsync {
 			return op, nil
 		}
-		return op, finish(ctx, op)
+		if err = finish(ctx, op); err != nil && cl.speaksHive() {
+			err = inHivesWords(statement.SQL, err)
+		}
+		return op, err
 	})
 }
 

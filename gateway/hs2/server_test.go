@@ -62,7 +62,7 @@ func FuzzServe(f *testing.F) {
 			f.Add(tcli.NewCodec().AppendCall(nil, tcli.Header{Method: method}, request))
 		}
 	}
-	server := newServer(f)
+	server, _ := newServer(f)
 	f.Fuzz(func(t *testing.T, request []byte) {
 		p := &peer{Conn: server.Connect(auth.Principal{Name: "alice"}), t: t, ctx: t.Context()}
 		defer p.Close(true)

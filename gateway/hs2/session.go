@@ -66,6 +66,7 @@ func (c *conn) openSession(ctx context.Context, request *tcli.OpenSessionReq) *t
 	response.Configuration = map[string]string{fetchSizeKey: strconv.FormatInt(fetchSize, 10)}
 	if cl.kyuubi {
 		launch := s.Launch().Handle()
+		response.Configuration[launchResultKey] = "true"
 		response.Configuration[launchHandleKey+"guid"] = base64.StdEncoding.EncodeToString(launch.ID[:])
 		response.Configuration[launchHandleKey+"secret"] = base64.StdEncoding.EncodeToString(launch.Secret[:])
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,27 @@ func TestTheRequestNamesTheUserOnlyIfTheTransportDoesNot(t *testing.T) {
 		assert.Equal(t, "mallory", nosasl.user().InfoValue.GetStringValue())
 		forged := call(nosasl, tcli.OpenSession, &tcli.OpenSessionReq{ClientProtocol: tcli.Protocol_V10, Username: new("a\nb")})
 		assert.Contains(t, forged.Status.GetErrorMessage(), "control characters")
+	})
+}
+
+func TestInfoNeedsNoEngineButALiveSession(t *testing.T) {
+	withSession(t, tcli.Protocol_V10, func(t *testing.T, p *peer) {
+		info := func(kind tcli.InfoType) *tcli.GetInfoResp {
+			return call(p, tcli.GetInfo, &tcli.GetInfoReq{SessionHandle: p.session, InfoType: kind})
+		}
+		assert.EqualValues(t, 128, info(tcli.InfoType_MAX_TABLE_NAME_LEN).InfoValue.GetLenValue())
+		assert.Contains(t, info(9999).Status.GetErrorMessage(), "no answer for type 9999")
+
+		p.cluster.Engine(p.server.sessions.Sessions()[0].Engine).Crash("out of memory")
+		time.Sleep(time.Minute)
+		assert.Contains(t, info(tcli.InfoType_DBMS_NAME).Status.GetErrorMessage(), "Invalid SessionHandle")
+
+		p.cluster.StartTime = time.Minute
+		began := time.Now()
+		p.session = p.open(tcli.Protocol_V10, nil).SessionHandle
+		assert.Equal(t, "4.1.2", info(tcli.InfoType_DBMS_VER).InfoValue.GetStringValue())
+		assert.Contains(t, info(tcli.InfoType_ODBC_KEYWORDS).InfoValue.GetStringValue(), ",LATERAL,")
+		assert.Zero(t, time.Since(began))
 	})
 }
 

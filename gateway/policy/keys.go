@@ -47,6 +47,7 @@ var gatewayAliases = map[string]string{
 var options = map[string][]string{
 	fetchSizeKey:                                      nil,
 	"kyuubi.client.version":                           nil,
+	"kitsune.result.dialect":                          {"spark", "hive"},
 	"kyuubi.engine.type":                              {"SPARK_SQL"},
 	"kyuubi.operation.language":                       {"SQL"},
 	"kyuubi.operation.result.format":                  {"thrift", "arrow"},
