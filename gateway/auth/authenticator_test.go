@@ -16,10 +16,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/goccy/go-yaml"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
 )
 
@@ -176,7 +176,7 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		"ldap: {urls: ['ldap://h'], user_base_dn: dc=x}":         "in the clear",
 		"ldap: {urls: [h], user_base_dn: dc=x}":                  "is not a URL",
 		ldaps + "}":                                              "set one of user_dn",
-		ldaps + "user_dn: uid=%s}":                               "must contain {user}",
+		ldaps + "user_dn: 'uid=%s'}":                             "must contain {user}",
 		ldaps + "user_base_dn: people}":                          "is not a DN",
 		ldaps + "user_base_dn: dc=x, user_filter: 'uid={user}'}": "the filter",
 		ldaps + "user_base_dn: dc=x, group_filter: (cn=*)}":      "the same groups",

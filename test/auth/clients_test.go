@@ -42,7 +42,11 @@ func (s *site) beeline(t *testing.T, cache, javaOptions string, script ...string
 	t.Helper()
 	t.Setenv("KRB5CCNAME", cache)
 	t.Setenv("JAVA_TOOL_OPTIONS", "-Djava.security.krb5.conf="+s.kdc.config+" "+javaOptions)
-	file := newHome(t).write(t, "script.sql", "%s\n", strings.Join(script, "\n"))
+	// As on any client of a secure cluster. Without it, Hadoop ignores the ticket cache.
+	h := newHome(t)
+	h.write(t, "core-site.xml", "<configuration><property><name>hadoop.security.authentication</name><value>kerberos</value></property></configuration>")
+	t.Setenv("HADOOP_CONF_DIR", h.dir)
+	file := h.write(t, "script.sql", "%s\n", strings.Join(script, "\n"))
 	out, err := s.RunBeeline(t.Context(), "--silent=true", "--showHeader=false", "--outputformat=tsv2", "-f", file)
 	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return !strings.HasPrefix(line, ">") }), err
 }

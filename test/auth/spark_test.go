@@ -86,7 +86,7 @@ func TestWithSpark(t *testing.T) {
 			s.kdc.settings(), s.directory.settings(ca), socket, s.issuer.URL, oidctest.Audience),
 		listeners: fmt.Sprintf("{address: '%s', methods: [kerberos], sasl_qop: [auth, auth-int, auth-conf]}, {address: '%s'}, {address: '%s', transport: http, cookie_lifetime: 2s}",
 			s.protected, s.plain, s.plainHTTP),
-		rest: "groups: {cache_ttl: 1s}",
+		rest: "groups: {cache_ttl: 1s}\nlog_level: debug",
 	})
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(siteTerraform), 0o600))
