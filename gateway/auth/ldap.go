@@ -94,7 +94,7 @@ func (d *ldapDirectory) Groups(ctx context.Context, user string) (groups []strin
 		dn, name, err := d.findUser(conn, user)
 		switch {
 		case errors.Is(err, errUnknownUser):
-			return nil
+			return d.checkGroupsAreVisible(conn)
 		case err != nil:
 			return err
 		case name != user:
@@ -114,6 +114,17 @@ func (d *ldapDirectory) Groups(ctx context.Context, user string) (groups []strin
 	})
 	slices.Sort(groups)
 	return slices.Compact(groups), err
+}
+
+// checkGroupsAreVisible tells a user who is not in the directory from a searcher who may not read
+// it, to whom a server says the same.
+func (d *ldapDirectory) checkGroupsAreVisible(conn *ldap.Conn) error {
+	const noAttributes = "1.1"
+	found, err := conn.Search(&ldap.SearchRequest{BaseDN: d.GroupBaseDN, Filter: "(objectClass=*)", Attributes: []string{noAttributes}})
+	if err != nil || len(found.Entries) == 0 {
+		return outageError{errors.Join(fmt.Errorf("%s does not exist, or is hidden from bind_dn %q", d.GroupBaseDN, d.BindDN), err)}
+	}
+	return nil
 }
 
 func (d *ldapDirectory) userDN(user string) string {

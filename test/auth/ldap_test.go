@@ -58,6 +58,10 @@ func TestLDAP(t *testing.T) {
 		g = start(t, "urls: ['%s'], ca_file: %q, user_filter: '(&(uid={user})(!(uid=bob)))', %s", d.ldaps, ca.CertFile, direct)
 		g.refuses(t, "bob", "bob-pw", "does not match user_filter")
 	})
+	t.Run("a searcher who cannot read is an error, not an absence of groups", func(t *testing.T) {
+		g := start(t, "urls: ['%s'], ca_file: %q, user_dn: 'uid={user},ou=people,dc=test', group_base_dn: 'ou=groups,dc=test'", d.ldaps, ca.CertFile)
+		assert.Contains(t, g.attempts(t, "alice", "alice-pw", nil)[0], "is hidden from bind_dn")
+	})
 	t.Run("an untrusted directory gets no password", func(t *testing.T) {
 		for _, url := range []string{d.ldaps, d.ldap} {
 			g := start(t, "urls: ['%s'], start_tls: true, ca_file: %q, %s", url, tlstest.NewAuthority(t).CertFile, d.searching())

@@ -19,6 +19,8 @@ import (
 // readBufferSize holds a whole status or fetch call, and is most of what an idle connection costs.
 const readBufferSize = 1 << 10
 
+var errFull = errors.New("this listener has reached its max_connections")
+
 // conn is one TCP connection, from its first byte to the transport that serves it.
 type conn struct {
 	listener *listener
@@ -58,7 +60,7 @@ func (l *listener) serve(socket *net.TCPConn, full bool) {
 	err = c.open()
 	switch {
 	case full:
-		c.refuse(fmt.Errorf("this listener has reached its max_connections of %d: close idle connections or try again later", l.MaxConnections))
+		c.refuse(fmt.Errorf("%w of %d: close idle connections or try again later", errFull, l.MaxConnections))
 	case err != nil:
 		c.refuse(err)
 	case l.http != nil:
@@ -144,7 +146,7 @@ func (c *conn) refuse(cause error) {
 	if errors.Is(cause, os.ErrDeadlineExceeded) {
 		cause = fmt.Errorf("the login took longer than this listener's handshake_timeout of %s", c.listener.HandshakeTimeout)
 	}
-	c.end(cause, c.protocol.refusal("Kitsune: "+cause.Error()))
+	c.end(cause, c.protocol.refusal(cause))
 }
 
 // end logs why the connection ends and sends the client its last words. Closing a socket with

@@ -170,6 +170,12 @@ func TestHTTPConnectionMustLogInWithinTheHandshakeTimeout(t *testing.T) {
 	assert.Equal(t, http.StatusOK, alice())
 }
 
+func TestFullHTTPListenerSaysToTryAgain(t *testing.T) {
+	f := start(t, Settings{Transport: "http", MaxConnections: 1}, auth.Settings{})
+	assert.Equal(t, http.StatusOK, f.post("hello").status)
+	assert.Equal(t, http.StatusServiceUnavailable, f.post("hello").status)
+}
+
 func TestHTTPServesUntilClose(t *testing.T) {
 	f := start(t, Settings{Transport: "http"}, auth.Settings{})
 	f.StopAccepting()

@@ -68,8 +68,9 @@ func (l *listener) speaks(p protocol) error {
 	return errors.New("this listener speaks HiveServer2's binary transport, which begins with a SASL login")
 }
 
-// refusal returns text in the form that a client of p shows to its user.
-func (p protocol) refusal(text string) []byte {
+// refusal returns cause in the form that a client of p shows to its user.
+func (p protocol) refusal(cause error) []byte {
+	text := "Kitsune: " + cause.Error()
 	switch p {
 	case saslProtocol:
 		return sasl.Refusal(text)
@@ -78,7 +79,11 @@ func (p protocol) refusal(text string) []byte {
 	case framedProtocol:
 		return withHeader(appendException(make([]byte, frameHeaderSize), text))
 	case httpProtocol:
-		return fmt.Appendf(nil, "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n", len(text)+1, text)
+		status := "400 Bad Request"
+		if errors.Is(cause, errFull) {
+			status = "503 Service Unavailable"
+		}
+		return fmt.Appendf(nil, "HTTP/1.1 %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n", status, len(text)+1, text)
 	case tlsProtocol:
 		return []byte{0x15, 3, 3, 0, 2, 2, 40} // a fatal handshake_failure alert, which has no room for text
 	default:
