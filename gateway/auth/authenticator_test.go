@@ -39,13 +39,13 @@ func newAuthenticator(tb testing.TB, s Settings) (*Authenticator, *bytes.Buffer)
 // writePasswords writes a file as a Windows editor would, with the hashes that htpasswd makes.
 func writePasswords(t *testing.T, path string, passwords map[string]string) string {
 	t.Helper()
-	text := "\ufeff# the team\r\n\r\n"
+	text := []byte("\ufeff# the team\r\n\r\n")
 	for user, password := range passwords {
 		hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 		require.NoError(t, err)
-		text += fmt.Sprintf("%s:$2y%s\r\n", user, hash[3:])
+		text = fmt.Appendf(text, "%s:$2y%s\r\n", user, hash[3:])
 	}
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	require.NoError(t, os.WriteFile(path, text, 0o600))
 	return path
 }
 

@@ -57,7 +57,7 @@ func (v *oidcVerifier) verify(ctx context.Context, text string) (Login, error) {
 	}
 	token, err := jwt.ParseSigned(strings.TrimSpace(text), tokenAlgorithms)
 	if err != nil {
-		return Login{}, fmt.Errorf("malformed token: %.200s", err)
+		return Login{}, fmt.Errorf("malformed token: %.200s", err.Error())
 	}
 	keys, err := v.keys.find(ctx, token.Headers[0].KeyID)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,18 +38,21 @@ func jdbc(address, rest string) string {
 	return "jdbc:hive2://" + strings.Replace(address, "127.0.0.1", "localhost", 1) + "/default" + rest
 }
 
-// beeline runs a script in one JVM that holds the tickets in cache, and returns the rows that begin with ">".
+// beeline runs a script in one JVM that holds the tickets in cache, and returns the values that begin with ">".
 func (s *site) beeline(t *testing.T, cache, javaOptions string, script ...string) ([]string, error) {
 	t.Helper()
 	t.Setenv("KRB5CCNAME", cache)
 	t.Setenv("JAVA_TOOL_OPTIONS", "-Djava.security.krb5.conf="+s.kdc.config+" "+javaOptions)
 	// As on any client of a secure cluster. Without it, Hadoop ignores the ticket cache.
 	h := newHome(t)
-	h.write(t, "core-site.xml", "<configuration><property><name>hadoop.security.authentication</name><value>kerberos</value></property></configuration>")
+	h.write(t, "core-site.xml", `<configuration>
+  <property><name>hadoop.security.authentication</name><value>kerberos</value></property>
+  <property><name>hadoop.security.auth_to_local</name><value>RULE:[1:$1]</value></property>
+</configuration>`)
 	t.Setenv("HADOOP_CONF_DIR", h.dir)
 	file := h.write(t, "script.sql", "%s\n", strings.Join(script, "\n"))
 	out, err := s.RunBeeline(t.Context(), "--silent=true", "--showHeader=false", "--outputformat=tsv2", "-f", file)
-	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return !strings.HasPrefix(line, ">") }), err
+	return regexp.MustCompile(`>\S+`).FindAllString(out, -1), err
 }
 
 // connect is the script that logs in and prints who the user is.

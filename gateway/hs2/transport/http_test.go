@@ -143,6 +143,11 @@ func TestNegotiateAndPythonsCookies(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, f.post("who", "Authorization", header).status)
 	f.requireLogged("the token is a replay")
 
+	for _, spelling := range []string{"Negotiate : ", "Negotiate: ", "negotiate  "} {
+		token := base64.StdEncoding.EncodeToString(kdc.Issue(t, "alice@EXAMPLE.COM", service).Token(t))
+		assert.Equal(t, "alice@127.0.0.1", f.post("who", "Authorization", spelling+token).body, spelling)
+	}
+
 	r := f.post("who", "Authorization", basic("bob:bob-pw"), "User-Agent", python)
 	assert.Equal(t, "bob@127.0.0.1", r.body)
 	assert.Empty(t, r.cookie())

@@ -46,8 +46,9 @@ func (h *httpServer) checkCredentials(w http.ResponseWriter, r *http.Request, cl
 		return h.login.RepeatedPassword(ctx, client, user, password)
 	}
 	scheme, credentials, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	credentials = strings.TrimSpace(credentials)
-	switch strings.ToLower(scheme) {
+	// Hive JDBC writes "Negotiate : TOKEN".
+	credentials = strings.TrimLeft(credentials, ": ")
+	switch strings.ToLower(strings.TrimSuffix(scheme, ":")) {
 	case "bearer":
 		return h.login.Token(ctx, client, credentials)
 	case "negotiate":
