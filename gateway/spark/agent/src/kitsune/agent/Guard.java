@@ -2,6 +2,7 @@ package kitsune.agent;
 
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
@@ -13,6 +14,8 @@ import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.execution.command.AddArchivesCommand;
 import org.apache.spark.sql.execution.command.AddFilesCommand;
 import org.apache.spark.sql.execution.command.AddJarsCommand;
+import org.apache.spark.sql.execution.command.AlterTableSetPropertiesCommand;
+import org.apache.spark.sql.execution.command.AlterTableUnsetPropertiesCommand;
 import org.apache.spark.sql.execution.command.CreateFunctionCommand;
 import org.apache.spark.sql.execution.command.ExecutedCommandExec;
 import org.apache.spark.sql.execution.command.ResetCommand;
@@ -46,6 +49,10 @@ final class Guard extends SparkStrategy {
       return seq(List.of(set(operation, set)));
     } else if (plan instanceof ResetCommand reset) {
       return seq(List.of(reset(operation, reset)));
+    } else if (plan instanceof AlterTableSetPropertiesCommand alter) {
+      checkProperties(alter.properties().keys());
+    } else if (plan instanceof AlterTableUnsetPropertiesCommand alter) {
+      checkProperties(alter.propKeys());
     } else if (plan instanceof AddJarsCommand) {
       requireCode(spark, "ADD JAR");
     } else if (plan instanceof AddFilesCommand) {
@@ -58,6 +65,19 @@ final class Guard extends SparkStrategy {
       requireCode(spark, "TRANSFORM");
     }
     return seq(List.of());
+  }
+
+  /** A view is read under the settings in its properties, so editing them would be a SET unchecked. */
+  private static void checkProperties(scala.collection.Iterable<String> keys) {
+    for (String key : CollectionConverters.asJava(keys)) {
+      if (key.startsWith(CatalogTable.VIEW_SQL_CONFIG_PREFIX())) {
+        throw Failures.forbidden(
+            "the property "
+                + key
+                + " holds a setting, which only SET may change: set it in the session and create"
+                + " the view again");
+      }
+    }
   }
 
   /** Hive's own reflect functions may be in the metastore under any name. */
