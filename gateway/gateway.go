@@ -18,6 +18,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/backup"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2"
@@ -27,7 +28,6 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/session"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
-	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store/bolt"
 )
 
 // stopEnginesLimit bounds the killing of local engines at shutdown.
@@ -38,6 +38,9 @@ type Gateway struct {
 	settings Settings
 	log      *slog.Logger
 	closers  []func() error // called in reverse
+
+	shared      bool     // whether other nodes use the same store
+	withdrawals []func() // from discovery
 
 	store    store.Store
 	config   *config.Registry
@@ -67,13 +70,14 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	if g.runtimes, err = inspectRuntimes(s.Runtimes); err != nil {
 		return err
 	}
-	// The store's lock comes first: it is what keeps a second gateway out of the data directory.
-	if g.store, err = bolt.Open(filepath.Join(s.DataDir, "store.db")); err != nil {
+	if err := g.openStore(ctx); err != nil {
 		return err
 	}
-	g.onClose(g.store.Close)
 	keys, err := keyring.Open(s.Keyring)
 	if err != nil {
+		return err
+	}
+	if err := cmp.Or(backup.Check(ctx, g.store), g.checkKeyring(ctx, keys)); err != nil {
 		return err
 	}
 	login, err := auth.New(s.Authentication, g.log)
@@ -103,7 +107,10 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	if err != nil {
 		return err
 	}
-	return g.admin.Metrics().Register(login.Metrics())
+	if err := g.admin.Metrics().Register(login.Metrics()); err != nil {
+		return err
+	}
+	return g.advertise(ctx, version, login)
 }
 
 func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, directory auth.Directory) error {
@@ -133,8 +140,8 @@ func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, direct
 	return nil
 }
 
-// Run serves until ctx ends. It then lets running statements finish, unless hurry ends first, and
-// closes the gateway.
+// Run serves until ctx ends or an operator asks for a drain. It then lets running statements finish,
+// unless hurry ends first, and closes the gateway.
 func (g *Gateway) Run(ctx, hurry context.Context) error {
 	background, stopBackground := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
@@ -152,11 +159,13 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 	var err error
 	select {
 	case <-ctx.Done():
+	case <-g.admin.DrainRequested():
 	case err = <-failed:
 	}
 
 	g.log.Info("stopping once running statements finish", "at_most", g.settings.ShutdownTimeout)
 	g.admin.Drain()
+	g.withdraw()
 	g.sql.StopAccepting()
 	drain, cancel := context.WithTimeout(hurry, time.Duration(g.settings.ShutdownTimeout))
 	defer cancel()

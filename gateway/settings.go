@@ -45,6 +45,9 @@ type Settings struct {
 	Authentication auth.Settings        `yaml:"authentication"`
 	Groups         auth.GroupSettings   `yaml:"groups"`
 
+	Store     StoreSettings       `yaml:"store"`
+	Discovery []DiscoverySettings `yaml:"discovery"`
+
 	Runtimes map[string]spark.Runtime   `yaml:"runtimes"`
 	Clusters map[string]ClusterSettings `yaml:"clusters"`
 	Engines  engine.Settings            `yaml:"engines"`
@@ -117,6 +120,7 @@ func (s Settings) complete() (Settings, error) {
 // secrets lists what no engine may read and no pool may name.
 func (s Settings) secrets() []string {
 	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file}, s.Admin.Files(), s.Authentication.Files(), s.Groups.Files())
+	files = append(files, s.Store.ZooKeeper.Files()...)
 	for _, l := range s.Listeners {
 		files = append(files, l.Files()...)
 	}

@@ -21,7 +21,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), &cobra.Command{
+	root.AddCommand(serveCommand(), drainCommand(), exportCommand(), importCommand(), &cobra.Command{
 		Use:                local.ConfineCommand,
 		Hidden:             true,
 		DisableFlagParsing: true,

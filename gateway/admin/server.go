@@ -64,6 +64,7 @@ type Server struct {
 	api      huma.API
 	metrics  *metrics
 	draining atomic.Bool
+	drainAsk chan struct{}
 
 	listener net.Listener
 	http     *http.Server
@@ -81,6 +82,7 @@ func Listen(settings Settings, backend Backend, log *slog.Logger) (*Server, erro
 		return nil, err
 	}
 	s := &Server{backend: backend, log: log, tokens: token.New(backend.Store, backend.Config.History(), bootstrap), metrics: newMetrics(backend)}
+	s.drainAsk = make(chan struct{}, 1)
 	if settings.OIDC != nil {
 		if s.oidc, err = auth.New(auth.Settings{OIDC: &settings.OIDC.OIDCSettings}, log); err != nil {
 			return nil, fmt.Errorf("admin.oidc: %w", err)
@@ -126,6 +128,9 @@ func (s *Server) Serve() error {
 
 // Drain makes /readyz fail, so that balancers send no new clients while the gateway stops.
 func (s *Server) Drain() { s.draining.Store(true) }
+
+// DrainRequested signals once an operator has asked this node to stop.
+func (s *Server) DrainRequested() <-chan struct{} { return s.drainAsk }
 
 // Close cancels the requests in flight and gives them a moment to answer.
 func (s *Server) Close() error {
@@ -178,10 +183,15 @@ func (s *Server) handler() http.Handler {
 	}))
 }
 
+// ready passes while the store is out of reach. That befalls all nodes at once, and they go on
+// serving from the last snapshot, so a balancer must keep them.
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	const storeWait = 500 * time.Millisecond // probes commonly allow a second
+	ctx, cancel := context.WithTimeout(r.Context(), storeWait)
+	defer cancel()
 	if s.draining.Load() {
 		writeError(w, api.Errorf(api.CodeUnavailable, "the gateway is stopping"))
-	} else if err := s.backend.Config.Sync(r.Context()); err != nil {
+	} else if err := s.backend.Config.Sync(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrUnavailable) {
 		writeError(w, api.Errorf(api.CodeUnavailable, "the gateway cannot read its configuration; its log has the cause"))
 	} else {
 		writeOK(w)

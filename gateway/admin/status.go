@@ -26,6 +26,8 @@ type (
 
 func (s *Server) serveStatus() {
 	serve(s, operation{route: "GET /v1/gateway", id: "get-gateway", role: api.RoleReadOnly, summary: "Describe the gateway"}, s.gateway)
+	serve(s, operation{route: "POST /v1/gateway/drain", id: "drain-gateway", role: api.RoleOperator,
+		summary: "Stop the node that answers, once its running work has finished"}, s.drain)
 	serve(s, operation{route: "GET /v1/engines", id: "list-engines", role: api.RoleReadOnly, summary: "List engines"}, s.engines)
 	serve(s, operation{route: "GET /v1/sessions", id: "list-sessions", role: api.RoleReadOnly, summary: "List open sessions"}, s.sessions)
 	serve(s, operation{route: "DELETE /v1/engines/{id}", id: "stop-engine", role: api.RoleOperator,
@@ -46,6 +48,19 @@ func (s *Server) gateway(context.Context, token.Caller, *struct{}) (*body[api.Ga
 		g.Clusters[name] = api.ClusterStatus{Type: cluster.Type, DefaultQueue: cluster.DefaultQueue}
 	}
 	return &body[api.Gateway]{g}, nil
+}
+
+func (s *Server) drain(_ context.Context, caller token.Caller, _ *struct{}) (*struct{}, error) {
+	if caller.Scope != nil {
+		return nil, api.Errorf(api.CodeForbidden, "%s has a scope, and a node serves every team: use a token without one", caller.Name)
+	}
+	s.log.Info("draining on request", "actor", caller.Name)
+	s.Drain()
+	select {
+	case s.drainAsk <- struct{}{}:
+	default:
+	}
+	return nil, nil
 }
 
 func (s *Server) engines(_ context.Context, _ token.Caller, in *enginesInput) (*body[api.Page[api.Engine]], error) {

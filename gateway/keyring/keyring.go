@@ -65,6 +65,15 @@ func Open(path string) (*Keyring, error) {
 	return ring, nil
 }
 
+// IDs names the keys without revealing them. The first is the one that signs.
+func (r *Keyring) IDs() []string {
+	ids := make([]string, len(r.keys))
+	for i, k := range r.keys {
+		ids[i] = k.id()
+	}
+	return ids
+}
+
 // Sign returns a 32-byte signature that holds for this purpose alone.
 func (r *Keyring) Sign(purpose string, data []byte) []byte {
 	return r.keys[0].derive("sign/"+purpose, data)

@@ -17,6 +17,8 @@ var (
 	ErrConflict = errors.New("changed by another writer")
 	// ErrLeaseEnded means that a commit named a lease that has ended. Nothing was written.
 	ErrLeaseEnded = errors.New("the store lease has ended")
+	// ErrUnavailable means that a store on other hosts cannot be reached for now.
+	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // Any, as an Op's version, accepts the key at any version or absent.

@@ -117,6 +117,16 @@ func (c *Client) Gateway(ctx context.Context) (Gateway, error) {
 	return ask[Gateway](ctx, c, request{method: http.MethodGet, path: "/v1/gateway"})
 }
 
+// DrainGateway makes a node stop as SIGTERM does, and does not wait for that. The client must have
+// that node as its only endpoint, or a failure would send the request on to another.
+func (c *Client) DrainGateway(ctx context.Context) error {
+	if len(c.endpoints) > 1 {
+		return fmt.Errorf("name the one node to drain, not %d endpoints", len(c.endpoints))
+	}
+	_, err := c.call(ctx, request{method: http.MethodPost, path: "/v1/gateway/drain", once: true}, nil)
+	return err
+}
+
 // Route says what a client would get.
 func (c *Client) Route(ctx context.Context, client RouteRequest) (Route, error) {
 	return ask[Route](ctx, c, request{method: http.MethodPost, path: "/v1/route", body: client})

@@ -121,7 +121,7 @@ func (g *Gateway) command(ctx context.Context) (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = g.Dir, slices.Concat(os.Environ(), env, g.Options.Env), stopWithParent()
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = g.Dir, slices.Concat(os.Environ(), env, g.Options.Env), StopWithParent()
 	return cmd, nil
 }
 

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/history"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
@@ -39,6 +41,8 @@ type Caller struct {
 	Name  string // as the history shows it
 	Role  api.Role
 	Scope *api.Scope
+	// Unconfirmed is the store's error if the token is known only from memory. Its holder may only read.
+	Unconfirmed error
 
 	token *record // nil for a caller that another authority vouches for
 }
@@ -57,6 +61,7 @@ type record struct {
 	ParentHash []byte `json:"parent_hash,omitempty"`
 
 	version int64
+	doubt   error // why the store could not confirm it
 }
 
 func (r *record) expired() bool { return !r.ExpiresAt.IsZero() && !time.Now().Before(r.ExpiresAt) }
@@ -75,11 +80,13 @@ type Tokens struct {
 	store     store.Store
 	history   *history.Log
 	bootstrap *record
+	seen      *lru.Cache[string, *record] // by name, as last read
 }
 
 // New returns the tokens in s, and with them the bootstrap token, an unlimited admin that is never stored.
 func New(s store.Store, log *history.Log, bootstrapSecret string) *Tokens {
-	return &Tokens{s, log, &record{Token: api.Token{Name: Bootstrap, Role: api.RoleAdmin}, Hash: hash(bootstrapSecret)}}
+	seen, _ := lru.New[string, *record](2 * Max) // fails only on a size below 1
+	return &Tokens{s, log, &record{Token: api.Token{Name: Bootstrap, Role: api.RoleAdmin}, Hash: hash(bootstrapSecret)}, seen}
 }
 
 // find returns nil for a token that does not exist.
@@ -99,6 +106,26 @@ func (t *Tokens) find(ctx context.Context, name string) (*record, error) {
 	return decode(e)
 }
 
+// recall is find for the check of a secret. While the store is out of reach, a token that this node
+// has seen still lets its holder look, and no more, since it may have been revoked meanwhile.
+func (t *Tokens) recall(ctx context.Context, name string) (*record, error) {
+	const storeWait = 10 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, storeWait)
+	defer cancel()
+	r, err := t.find(ctx, name)
+	switch last, known := t.seen.Get(name); {
+	case known && errors.Is(err, store.ErrUnavailable):
+		unconfirmed := *last
+		unconfirmed.doubt = err
+		return &unconfirmed, nil
+	case err == nil && r != nil:
+		t.seen.Add(name, r)
+	case err == nil:
+		t.seen.Remove(name)
+	}
+	return r, err
+}
+
 func decode(e store.Entry) (*record, error) {
 	r, err := store.Decode[record](e)
 	r.version = e.Version
@@ -109,7 +136,7 @@ func decode(e store.Entry) (*record, error) {
 func (t *Tokens) Authenticate(ctx context.Context, secret string) (c Caller, ok bool, err error) {
 	r, sum := t.bootstrap, hash(secret)
 	if rest, named := strings.CutPrefix(secret, Prefix); named && !r.has(sum) {
-		if r, err = t.find(ctx, rest[:max(strings.LastIndexByte(rest, '.'), 0)]); err != nil {
+		if r, err = t.recall(ctx, rest[:max(strings.LastIndexByte(rest, '.'), 0)]); err != nil {
 			return c, false, err
 		}
 	}
@@ -120,11 +147,11 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (c Caller, ok 
 		return c, false, api.Errorf(api.CodeUnauthenticated, "the token expired at %s: get a new one", r.ExpiresAt.Format(time.RFC3339))
 	}
 	if r.Parent != "" {
-		if parent, err := t.find(ctx, r.Parent); err != nil || !parent.has(r.ParentHash) {
+		if parent, err := t.recall(ctx, r.Parent); err != nil || !parent.has(r.ParentHash) {
 			return c, false, err
 		}
 	}
-	c = Caller{Name: "token:" + r.Name, Role: r.Role, Scope: r.Scope, token: r}
+	c = Caller{Name: "token:" + r.Name, Role: r.Role, Scope: r.Scope, Unconfirmed: r.doubt, token: r}
 	if r.Temporary {
 		c.Name = r.CreatedBy + " (temporary token)"
 	}
@@ -242,6 +269,7 @@ func (t *Tokens) Revoke(ctx context.Context, caller Caller, name string) error {
 		case r == t.bootstrap:
 			return api.Errorf(api.CodeForbidden, "the bootstrap token is not in the store: to replace it, delete admin.token and restart the gateway")
 		}
+		t.seen.Remove(name)
 		return t.commit(ctx, caller, api.ActionDelete, r, r.removal())
 	})
 }
