@@ -28,6 +28,7 @@ testacc:
 
 bench:
 	$(DEV) with java spark -- go run ./test/bench $(BENCHFLAGS)
+	$(if $(BENCHFLAGS),,$(DEV) with terraform -- go run ./test/bench/terraform)
 
 lint:
 	go vet ./...

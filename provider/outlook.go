@@ -77,7 +77,7 @@ func (m *managed) planBesideOthers(ctx context.Context, d draft, state tftypes.V
 	planned, prior := members(d.value), members(state)
 	switch r := d.Resource.(type) {
 	case api.EnginePool:
-		if slices.ContainsFunc(m.collection.Secrets(), func(f api.Field) bool { return rotates(f, d.value, state) }) {
+		if slices.ContainsFunc(m.collection.Secrets, func(f api.Field) bool { return rotates(f, d.value, state) }) {
 			policies, err := o.all(ctx, client, api.KindSharePolicy)
 			if err != nil {
 				return err

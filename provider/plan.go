@@ -25,7 +25,7 @@ func (m *managed) ValidateConfig(_ context.Context, req resource.ValidateConfigR
 	if problems == nil {
 		problems = d.check(api.Resource.Validate).Errors()
 	}
-	for _, f := range m.collection.Secrets() {
+	for _, f := range m.collection.Secrets {
 		secret, version := members(config)[f.Name], members(config)[f.Version()]
 		if secret.IsKnown() && !secret.IsNull() && version.IsNull() {
 			problems = append(problems, f.Unpaired(d.Ref()))
@@ -66,7 +66,7 @@ func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest
 
 // missingSecrets finds a version without its secret. That is an error if the secret has to be sent.
 func (m *managed) missingSecrets(plan, config, state tftypes.Value) (problems api.Problems) {
-	for _, f := range m.collection.Secrets() {
+	for _, f := range m.collection.Secrets {
 		if version := members(plan)[f.Version()]; version.IsNull() || !version.IsKnown() || !members(config)[f.Name].IsNull() {
 			continue
 		}

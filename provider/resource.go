@@ -186,7 +186,7 @@ func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *
 // gateway keeps the others, so an unrelated update does not roll out a secret unannounced.
 func (m *managed) outgoing(plan, config, state tftypes.Value) (api.Resource, error) {
 	planned, configured := members(plan), members(config)
-	for _, f := range m.collection.Secrets() {
+	for _, f := range m.collection.Secrets {
 		if rotates(f, plan, state) {
 			planned[f.Name] = configured[f.Name]
 		}
@@ -213,7 +213,7 @@ func (m *managed) refreshed(prior tftypes.Value, r api.Resource) (tftypes.Value,
 		return prior, err
 	}
 	state, was, now := members(prior), members(stored), members(current)
-	for _, f := range api.Fields(m.collection.Type) {
+	for _, f := range m.collection.Fields {
 		if state[f.Name].IsNull() || !was[f.Name].Equal(now[f.Name]) {
 			state[f.Name] = now[f.Name]
 		}

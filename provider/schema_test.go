@@ -52,7 +52,7 @@ func TestSchemaIsStable(t *testing.T) {
 		}
 	}
 	for _, c := range api.Collections {
-		for _, f := range api.Fields(c.Type) {
+		for _, f := range c.Fields {
 			if f.Default != "" {
 				o.add("resource kitsune_%s.%s default %s", c.Kind.Slug(), f.Name, f.Default)
 			}

@@ -53,14 +53,14 @@ func (s *Server) require(role api.Role) func(huma.Context, func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
 		caller, err := s.authenticate(r)
 		if err == nil && !caller.Role.Includes(role) {
-			err = api.Errorf(api.CodeForbidden, "%s has the role %s, and %s %s needs %s", caller.Name, caller.Role, r.Method, r.URL.Path, role)
+			err = api.Errorf(api.CodeForbidden, "%s has the role %s, and %s %s needs %s", caller.Name, caller.Role, r.Method, ctx.Operation().Path, role)
 		}
 		if err == nil && r.Method != http.MethodGet {
 			err = caller.Unconfirmed
 		}
 		if err != nil {
 			e := s.apiError(r.Context(), "authenticate", err)
-			s.log.Warn("admin request refused", "method", r.Method, "path", r.URL.Path, "client", r.RemoteAddr, "cause", e.Detail)
+			s.log.Warn("admin request refused", "call", ctx.Operation().OperationID, "client", r.RemoteAddr, "cause", e.Detail)
 			writeError(w, e)
 			return
 		}

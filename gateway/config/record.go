@@ -51,7 +51,7 @@ func newItem(r api.Resource, request string) (*item, error) {
 
 func split(r api.Resource) (public, secret api.Attributes) {
 	public, secret = api.AttributesOf(r), api.Attributes{}
-	for _, f := range api.CollectionOf(r.Ref().Kind).Secrets() {
+	for _, f := range api.CollectionOf(r.Ref().Kind).Secrets {
 		if value, set := public[f.Name]; set {
 			secret[f.Name] = value
 			delete(public, f.Name)
@@ -70,7 +70,7 @@ func keepSecrets(r api.Resource, old *item) (api.Resource, api.Problems, error) 
 		stored = api.AttributesOf(old.unsealed)
 	}
 	var problems api.Problems
-	for _, f := range collection.Secrets() {
+	for _, f := range collection.Secrets {
 		secret, version := attributes[f.Name], attributes[f.Version()]
 		switch {
 		case secret == nil && version != nil && bytes.Equal(version, stored[f.Version()]):

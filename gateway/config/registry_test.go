@@ -25,14 +25,14 @@ import (
 
 // site is the store and the keyring that the nodes of one gateway share.
 type site struct {
-	t     *testing.T
+	t     testing.TB
 	path  string
 	store store.Store
 	keys  *keyring.Keyring
 	host  api.Host
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	s := &site{t: t, path: filepath.Join(t.TempDir(), "store.db"), host: api.Host{
 		Clusters: map[string]api.Cluster{"local": {Type: api.ClusterLocal}},
 		Runtimes: map[string]string{"default": "4.1.2", "next": "4.2.0"},

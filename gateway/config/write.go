@@ -167,7 +167,7 @@ func describe(action string, ref api.Ref, old, it *item, w Write) api.Change {
 	}
 	if old != nil && it != nil {
 		before, after := api.AttributesOf(old.unsealed), api.AttributesOf(it.unsealed)
-		for _, f := range api.Fields(api.CollectionOf(ref.Kind).Type) {
+		for _, f := range api.CollectionOf(ref.Kind).Fields {
 			if !bytes.Equal(before[f.Name], after[f.Name]) {
 				change.Changed = append(change.Changed, f.Name)
 			}

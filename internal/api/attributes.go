@@ -36,17 +36,6 @@ func Fields(t reflect.Type) []Field {
 // Version names the attribute that changes whenever a write-only one does.
 func (f Field) Version() string { return f.Name + "_version" }
 
-// Secrets lists the write-only attributes of the collection's resources.
-func (c *Collection) Secrets() []Field {
-	var secrets []Field
-	for _, f := range Fields(c.Type) {
-		if f.WriteOnly {
-			secrets = append(secrets, f)
-		}
-	}
-	return secrets
-}
-
 // Attributes holds the JSON of each top-level attribute that a resource sets.
 type Attributes map[string]json.RawMessage
 

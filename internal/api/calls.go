@@ -95,7 +95,7 @@ func (rs Resources[R]) decode(raw []byte) (R, error) {
 // attributes that are in use.
 func concise(r Resource) Attributes {
 	attributes := AttributesOf(r)
-	for _, f := range Fields(CollectionOf(r.Ref().Kind).Type) {
+	for _, f := range CollectionOf(r.Ref().Kind).Fields {
 		if value := string(attributes[f.Name]); f.Default != "" && (value == f.Default || value == strconv.Quote(f.Default)) {
 			delete(attributes, f.Name)
 		}

@@ -29,6 +29,8 @@ type Collection struct {
 	Path string // under /v1/, and in the store
 	Doc  string
 	Type reflect.Type
+	// Fields are the top-level attributes, and Secrets the write-only ones among them.
+	Fields, Secrets []Field
 
 	decode func(*json.Decoder) (Resource, error)
 	add    func(*Config, Resource)
@@ -36,8 +38,10 @@ type Collection struct {
 
 func collect[R Resource](path string, field func(*Config) *[]R, doc string) *Collection {
 	var zero R
+	fields := Fields(reflect.TypeFor[R]())
 	return &Collection{
 		Kind: zero.Ref().Kind, Path: path, Doc: doc, Type: reflect.TypeFor[R](),
+		Fields: fields, Secrets: slices.DeleteFunc(slices.Clone(fields), func(f Field) bool { return !f.WriteOnly }),
 		decode: func(d *json.Decoder) (Resource, error) {
 			var r R
 			err := d.Decode(&r)

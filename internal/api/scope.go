@@ -11,7 +11,7 @@ import (
 type Scope struct {
 	Kinds       []string `json:"kinds,omitzero" yaml:"kinds" doc:"Types of resource that it may change, such as engine_pool."`
 	NamePrefix  string   `json:"name_prefix,omitzero" yaml:"name_prefix" doc:"Start of the name of every resource that it may change, and of every pool that it may use or operate."`
-	Pools       []string `json:"pools,omitzero" yaml:"pools" doc:"Pools that its share policies may use, besides those with name_prefix; * is a wildcard."`
+	Pools       []string `json:"pools,omitzero" yaml:"pools" doc:"Pools that its rules may name, besides those with name_prefix; * is a wildcard."`
 	Groups      []string `json:"groups,omitzero" yaml:"groups" doc:"Groups that its rules may match; * is a wildcard. With groups or users set, each rule must say whom it matches."`
 	Users       []string `json:"users,omitzero" yaml:"users" doc:"Users that its rules may match by name; * is a wildcard."`
 	Queues      []string `json:"queues,omitzero" yaml:"queues" doc:"Queues that its queue mappings may name; * is a wildcard."`
@@ -70,12 +70,17 @@ func (s *Scope) Permits(r Resource) Problems {
 			c.at("priority").errorf("the token's scope admits priorities from %d up, not %d", *s.MinPriority, rule.priority)
 		}
 		s.people(c.at("match"), rule.match.Users, rule.match.Groups)
+		c.at("match", "pools").each(rule.match.Pools, s.pool)
 	}
 	switch r := r.(type) {
 	case EnginePool, ConfigAllowlist:
 	case SharePolicy:
 		s.pool(c.at("pool"), r.Pool)
 		s.pool(c.at("fallback_pool"), r.FallbackPool)
+		borrows := slices.ContainsFunc([]string{r.Pool, r.FallbackPool}, func(pool string) bool { return pool != "" && !strings.HasPrefix(pool, s.NamePrefix) })
+		if borrows && slices.Contains(r.Levels(), LevelServer) {
+			c.at("share_level").errorf("a SERVER engine is shared with every policy that uses its pool, so the token's scope admits one only in pools that start with %q", s.NamePrefix)
+		}
 	case QueueMapping:
 		s.queue(c.at("queue"), r.Queue)
 		c.at("allowed_queues").each(r.AllowedQueues, s.queue)

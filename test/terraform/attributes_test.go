@@ -194,7 +194,7 @@ func TestEveryAttributeThroughItsLife(t *testing.T) {
 				return resource.TestStep{PreConfig: func() { offer(t, g, resources[0].(api.EnginePool)) }, Config: configOf(resources), Check: func(*terraform.State) error {
 					for _, sent := range resources {
 						collection, want := api.CollectionOf(sent.Ref().Kind), api.AttributesOf(sent)
-						for _, secret := range collection.Secrets() {
+						for _, secret := range collection.Secrets {
 							delete(want, secret.Name)
 						}
 						expected, err := collection.Decode(want.JSON())

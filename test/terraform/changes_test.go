@@ -1,9 +1,12 @@
 package terraform_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -45,6 +48,33 @@ func TestChangesOutsideTerraform(t *testing.T) {
 		w.plan("-out=saved")
 		require.NoError(t, pools.Delete(ctx, "p", ""))
 		w.must("apply", "saved")
+	})
+}
+
+func TestAWriteWhoseAnswerIsLostIsAppliedOnce(t *testing.T) {
+	eachCLI(t, func(t *testing.T, c cli, g *stack.Gateway) {
+		target, err := url.Parse(g.Endpoint)
+		require.NoError(t, err)
+		var seen sync.Map
+		lossy := httputil.NewSingleHostReverseProxy(target)
+		lossy.ModifyResponse = func(resp *http.Response) error {
+			key := resp.Request.Header.Get("Idempotency-Key")
+			if _, again := seen.LoadOrStore(key, true); key != "" && !again {
+				return errors.New("the answer is lost")
+			}
+			return nil
+		}
+		proxy := httptest.NewServer(lossy)
+		defer proxy.Close()
+
+		w := newWorkspace(t, c, g)
+		w.env = append(w.env, "KITSUNE_ENDPOINT="+proxy.URL)
+		for _, config := range []string{block("engine_pool", "p"), block("engine_pool", "p", "max_engines = 2"), ""} {
+			w.set(config).apply()
+		}
+		history, err := g.API.History(t.Context(), api.Ref{})
+		require.NoError(t, err)
+		require.Len(t, history, 3)
 	})
 }
 

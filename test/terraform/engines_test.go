@@ -16,17 +16,16 @@ import (
 func TestPlansAndARunningEngine(t *testing.T) {
 	g := stack.Start(t, stack.Options{})
 	engines := func() []api.Engine {
-		engines, err := g.API.Engines(t.Context(), api.EngineFilter{Pool: "p"})
+		engines, err := g.API.Engines(t.Context(), api.EngineFilter{Pool: "p", Owner: "alice"})
 		require.NoError(t, err)
 		return engines
 	}
 	config := func(memory, idle string, more ...string) string {
-		return block("engine_pool", "p", append(more, "driver_memory = "+memory, "engine_idle_timeout = "+idle)...)
+		return block("engine_pool", "p", append(more, "max_engines = 1", "spare_engines = 1", "driver_memory = "+memory, "engine_idle_timeout = "+idle)...)
 	}
+	// With room for one engine, the one that proves the pool stays as its spare and then serves alice.
 	newWorkspace(t, newest, g).set(config(`"1g"`, `"90m"`, "wait_for_ready = true"), block("share_policy", "s", "pool = kitsune_engine_pool.p.name")).apply()
-	require.Len(t, engines(), 1)
-	proven := engines()[0]
-	require.NotEmpty(t, proven.SparkVersion, "the apply waited for the engine")
+	require.Contains(t, g.Log(), `msg="engine registered"`, "the apply waited for an engine")
 	for range 2 {
 		stack.Query(t, g.Session(t, "alice", nil), "SELECT 1")
 	}
@@ -68,7 +67,7 @@ func TestPlansAndARunningEngine(t *testing.T) {
 
 func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 	g := stack.Start(t, stack.Options{})
-	const wait, broken = "wait_for_ready = true", `spark_conf = { "spark.driver.extraJavaOptions" = "-XX:+NoSuchFlag" }`
+	const wait, broken = "wait_for_ready = true", `spark_conf = { "spark.driver.extraJavaOptions" = "-Xss1k" }`
 	for _, c := range []cli{oldest, newest, tofu} {
 		t.Run(c.name, func(t *testing.T) {
 			name := strings.ReplaceAll(c.name, ".", "_")
@@ -79,7 +78,7 @@ func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 			require.Contains(t, w.read("terraform.tfstate"), `"tainted"`)
 			require.Equal(t, []string{"replace " + address}, w.set(block("engine_pool", name)).apply().changes)
 
-			w.set(block("engine_pool", name, wait, broken, "launch_retries = 0")).fails("Unrecognized VM option 'NoSuchFlag'", apply...)
+			w.set(block("engine_pool", name, wait, broken, "launch_retries = 0")).fails("stack size specified is too small", apply...)
 			require.Equal(t, []string{"update " + address}, w.plan().changes, "the failure is not forgotten")
 			w.apply("-destroy")
 		})
