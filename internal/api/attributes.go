@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"strings"
+	"sync"
 )
 
 // Field is an attribute of one of this package's structs, as its tags describe it.
@@ -17,8 +18,15 @@ type Field struct {
 	Type      reflect.Type // without a pointer
 }
 
-// Fields lists the attributes of a struct type.
+// described remembers Fields, since every write fills in the defaults of every pool.
+var described sync.Map
+
+// Fields lists the attributes of a struct type, in its order. The caller must not change the list.
 func Fields(t reflect.Type) []Field {
+	known, _ := described.Load(t)
+	if fields, ok := known.([]Field); ok {
+		return fields
+	}
 	var fields []Field
 	for f := range t.Fields() {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
@@ -30,6 +38,7 @@ func Fields(t reflect.Type) []Field {
 			Required: options == "", WriteOnly: f.Tag.Get("writeOnly") == "true", Type: f.Type,
 		})
 	}
+	described.Store(t, fields)
 	return fields
 }
 

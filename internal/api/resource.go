@@ -39,16 +39,16 @@ type Resource interface {
 // top-level attributes have such tags.
 func WithDefaults[R Resource](r R) R {
 	v := reflect.ValueOf(&r).Elem()
-	for i := range v.NumField() {
+	for i, f := range Fields(v.Type()) {
 		field := v.Field(i)
-		text, ok := v.Type().Field(i).Tag.Lookup("default")
-		if !ok || !field.IsZero() {
+		if f.Default == "" || !field.IsZero() {
 			continue
 		}
-		if n, err := strconv.Atoi(text); err == nil {
-			field.Set(reflect.ValueOf(&n))
+		if field.Kind() == reflect.String {
+			field.SetString(f.Default)
 		} else {
-			field.SetString(text)
+			n, _ := strconv.Atoi(f.Default)
+			field.Set(reflect.ValueOf(&n))
 		}
 	}
 	return r
