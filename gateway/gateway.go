@@ -25,6 +25,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/relay"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/session"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
@@ -42,14 +43,16 @@ type Gateway struct {
 	shared      bool     // whether other nodes use the same store
 	withdrawals []func() // from discovery
 
-	store    store.Store
-	config   *config.Registry
-	local    *local.Launcher // nil without a local cluster
-	runtimes runtimes
-	engines  *engine.Manager
-	sessions *session.Manager
-	sql      *transport.Server
-	admin    *admin.Server
+	store       store.Store
+	config      *config.Registry
+	local       *local.Launcher // nil without a local cluster
+	runtimes    runtimes
+	engines     *engine.Manager
+	sessions    *session.Manager
+	sql         *transport.Server
+	peers       *relay.Link // nil on a gateway that runs alone
+	peerAddress string
+	admin       *admin.Server
 }
 
 // New opens the store, binds the listeners and adopts running engines. Clients wait until Run.
@@ -92,12 +95,15 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 		return err
 	}
 	g.onClose(always(g.sql.Close))
+	if err := g.openPeers(ctx, keys); err != nil {
+		return err
+	}
 	if err := g.openEngines(ctx, keys, directory); err != nil {
 		return err
 	}
 	g.sessions = session.Start(session.Options{
 		Snapshot: g.config.Snapshot, Directory: directory, Engines: g.engines, Keyring: keys,
-		SparkVersions: g.runtimes.versions(), SpoolDir: s.DataDir, Log: g.log,
+		SparkVersions: g.runtimes.versions(), SpoolDir: s.DataDir, Shared: g.sharedStore(), Log: g.log,
 	})
 	g.onClose(always(g.sessions.Close))
 	g.admin, err = admin.Listen(s.Admin, admin.Backend{
@@ -127,7 +133,7 @@ func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, direct
 		return err
 	}
 	g.engines, err = engine.Start(ctx, engine.Options{
-		Settings: g.settings.Engines, Node: rand.Text(), Store: g.store, Keyring: keys, Snapshot: g.config.Snapshot,
+		Settings: g.settings.Engines, Node: rand.Text(), PeerAddress: g.peerAddress, Store: g.store, Keyring: keys, Snapshot: g.config.Snapshot,
 		Directory: directory, Clusters: clusters, Dial: spark.Dial, Log: g.log,
 	})
 	if err != nil {
@@ -149,7 +155,12 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 	workers.Go(func() { g.prepareLocal(background) })
 	failed := make(chan error, 1)
 	workers.Go(func() { failed <- g.admin.Serve() })
-	g.sql.Start(hs2.New(g.sessions, g.log))
+	front := hs2.New(g.sessions, g.log)
+	if g.peers != nil {
+		front.ForwardTo(g.peers)
+		workers.Go(func() { g.peers.Serve(front.Answer) })
+	}
+	g.sql.Start(front)
 
 	if g.runtimes.missing != nil {
 		g.log.Warn("engines cannot be launched", "reason", g.runtimes.missing)
@@ -169,7 +180,7 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 	g.sql.StopAccepting()
 	drain, cancel := context.WithTimeout(hurry, time.Duration(g.settings.ShutdownTimeout))
 	defer cancel()
-	g.sessions.Drain(drain)
+	g.drain(drain, front)
 	g.sql.Close()
 
 	stop, cancel := context.WithTimeout(background, stopEnginesLimit)

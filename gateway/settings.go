@@ -47,6 +47,7 @@ type Settings struct {
 
 	Store     StoreSettings       `yaml:"store"`
 	Discovery []DiscoverySettings `yaml:"discovery"`
+	Peers     *PeerSettings       `yaml:"peers"`
 
 	Runtimes map[string]spark.Runtime   `yaml:"runtimes"`
 	Clusters map[string]ClusterSettings `yaml:"clusters"`

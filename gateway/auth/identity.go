@@ -14,6 +14,8 @@ type Principal struct {
 	Name    string   // short name
 	Groups  []string // groups that the credential itself vouches for
 	Address netip.Addr
+	// PerRequest is set where each request is authenticated, so that sessions outlive connections.
+	PerRequest bool
 }
 
 // Directory knows users' groups. An unknown user has none; an error means that the answer is

@@ -165,17 +165,18 @@ func (m *Manager) prepare(ctx context.Context, e *engine, n need, address string
 	if err := agent.OpenSession(ctx, session); err != nil {
 		return fmt.Errorf("connect to it at %s: %w", address, err)
 	}
+	ref := spark.Ref{Session: session.ID, Node: m.Node}
 	for i, sql := range n.Launch.InitSQL {
-		if err := spark.Run(ctx, agent, session.ID, sql); errors.Is(err, spark.ErrUnreachable) {
+		if err := spark.Run(ctx, agent, ref, sql); errors.Is(err, spark.ErrUnreachable) {
 			return fmt.Errorf("init_sql[%d]: %w", i, err)
 		} else if err != nil {
 			return Final(fmt.Errorf("init_sql[%d]: %w", i, err))
 		}
 	}
 	if n.background || (n.Claim.Level == "" && n.Pool.Spares > 0) {
-		m.warmUp(ctx, e, agent, session.ID)
+		m.warmUp(ctx, e, agent, ref)
 	}
-	return agent.CloseSession(ctx, session.ID)
+	return agent.CloseSession(ctx, ref)
 }
 
 // report records a launch's progress, if it is news.

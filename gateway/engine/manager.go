@@ -40,14 +40,15 @@ const (
 // Options is what a Manager works with.
 type Options struct {
 	Settings
-	Node      string // unique to this run of this gateway
-	Store     store.Store
-	Keyring   *keyring.Keyring
-	Snapshot  func() *policy.Snapshot
-	Directory auth.Directory
-	Clusters  map[string]Cluster
-	Dial      func(address string, config *tls.Config) (spark.Agent, error)
-	Log       *slog.Logger
+	Node        string // unique to this run of this gateway
+	PeerAddress string // at which other nodes reach this one, if there are any
+	Store       store.Store
+	Keyring     *keyring.Keyring
+	Snapshot    func() *policy.Snapshot
+	Directory   auth.Directory
+	Clusters    map[string]Cluster
+	Dial        func(address string, config *tls.Config) (spark.Agent, error)
+	Log         *slog.Logger
 }
 
 // Manager is safe for concurrent use.
@@ -68,7 +69,9 @@ type Manager struct {
 
 	mu        sync.Mutex
 	engines   map[string]*engine
-	nodes     map[string]int64 // live nodes, and the order in which they joined
+	nodes     map[string]Node // that are alive
+	self      Node
+	lease     store.Lease // nil while this node is not announced
 	failures  map[string]failure
 	stopped   []api.Engine
 	lastClaim time.Time
@@ -85,22 +88,21 @@ func Start(ctx context.Context, o Options) (*Manager, error) {
 		return nil, err
 	}
 	m := &Manager{
-		Options: o, authority: authority,
+		Options: o, authority: authority, self: Node{ID: o.Node, Address: o.PeerAddress},
 		slots:   make(chan struct{}, cmp.Or(o.MaxConcurrentLaunches, defaultLaunches)),
 		wake:    make(chan struct{}, 1),
 		engines: map[string]*engine{}, failures: map[string]failure{}, active: map[activeKey]time.Time{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	changes := m.Store.Watch(m.ctx, registryPrefix)
-	lease, err := m.join(ctx)
-	if err == nil {
+	if err = m.join(ctx); err == nil {
 		err = m.sync(ctx)
 	}
 	if err != nil {
 		m.Close()
 		return nil, fmt.Errorf("open the engine registry: %w", err)
 	}
-	m.workers.Go(func() { m.follow(changes, lease) })
+	m.workers.Go(func() { m.follow(changes) })
 	m.workers.Go(m.upkeep)
 	m.workers.Go(m.reap)
 	return m, nil
@@ -136,39 +138,6 @@ func (m *Manager) sync(ctx context.Context) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
 	return m.refresh(ctx)
-}
-
-// follow keeps the local copy current and this node announced, through any outage of the store.
-func (m *Manager) follow(changes <-chan struct{}, lease store.Lease) {
-	var retry <-chan time.Time
-	for {
-		var expired <-chan struct{}
-		if lease != nil {
-			expired = lease.Done()
-		}
-		select {
-		case <-m.ctx.Done():
-			if lease != nil {
-				ctx, cancel := context.WithTimeout(context.WithoutCancel(m.ctx), time.Second)
-				_ = lease.Release(ctx) // otherwise it lapses
-				cancel()
-			}
-			return
-		case <-expired:
-			lease = nil
-		case <-changes:
-		case <-retry:
-		}
-		var err error
-		if lease == nil {
-			lease, err = m.join(m.ctx)
-		}
-		retry = nil
-		if err = errors.Join(err, m.sync(m.ctx)); err != nil {
-			m.warn("cannot read the engine registry", err)
-			retry = time.After(upkeepInterval)
-		}
-	}
 }
 
 // spawn runs a goroutine that Close waits for. The caller holds m.mu.

@@ -123,7 +123,7 @@ func (s *simulation) session(w world, user, id string, stay time.Duration) {
 	if cause := context.Cause(held.Life); cause != nil {
 		assert.NotContains(w, cause.Error(), "idle", "an engine with a session was stopped as idle")
 	}
-	_ = agent.CloseSession(held.Life, id)
+	_ = agent.CloseSession(held.Life, spark.Ref{Session: id, Node: w.m.Node})
 }
 
 func (s *simulation) check() {

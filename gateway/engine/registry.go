@@ -38,10 +38,12 @@ func (m *Manager) refresh(ctx context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	listed := make(map[string]bool, len(entries))
-	nodes := map[string]int64{}
+	nodes := map[string]Node{}
 	for _, entry := range entries {
 		if node, ok := strings.CutPrefix(entry.Key, nodePrefix); ok {
-			nodes[node] = entry.Version
+			if nodes[node], err = store.Decode[Node](entry); err != nil {
+				return err
+			}
 			continue
 		}
 		id := strings.TrimPrefix(entry.Key, enginePrefix)
@@ -128,30 +130,4 @@ func (m *Manager) update(ctx context.Context, e *engine, change func(*record)) e
 		change(&r)
 		return m.commit(ctx, false, []record{r}, nil)
 	})
-}
-
-// join announces this node until its store lease ends.
-func (m *Manager) join(ctx context.Context) (store.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	lease, err := m.Store.Lease(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, err = m.Store.Commit(ctx, store.Op{Key: nodePrefix + m.Node, Lease: lease}); err != nil {
-		return nil, errors.Join(err, lease.Release(ctx))
-	}
-	return lease, nil
-}
-
-// leads reports whether this is the longest-standing node, which does the upkeep. Two nodes that
-// both think so do no harm, since every change is a compare-and-swap. The caller holds m.mu.
-func (m *Manager) leads() bool {
-	mine, joined := m.nodes[m.Node]
-	for _, since := range m.nodes {
-		if since < mine {
-			return false
-		}
-	}
-	return joined
 }

@@ -255,6 +255,13 @@ func (t *Ticket) Check(ctx context.Context) error {
 	}
 }
 
+// HandOver is Release for a session that lives on under another node.
+func (t *Ticket) HandOver() {
+	t.m.mu.Lock()
+	defer t.m.mu.Unlock()
+	t.engine.count(t.engine.tickets-1, t.engine.others+1)
+}
+
 // Release gives the engine back. It is the last call on a ticket, apart from Engine.
 func (t *Ticket) Release() {
 	m := t.m
@@ -268,4 +275,30 @@ func (t *Ticket) Release() {
 	} else if e.draining() {
 		notify(m.wake)
 	}
+}
+
+// Running returns the agent of each ready engine, by id.
+func (m *Manager) Running() map[string]spark.Agent {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	agents := map[string]spark.Agent{}
+	for id, e := range m.engines {
+		if e.agent != nil && e.live() {
+			agents[id] = e.agent
+		}
+	}
+	return agents
+}
+
+// Hold returns a ticket for a session that is already open in an engine.
+func (m *Manager) Hold(id string) (*Ticket, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e := m.engines[id]
+	if e == nil || !e.live() {
+		return nil, fmt.Errorf("engine %s has stopped", id)
+	}
+	t := &Ticket{m: m}
+	t.moveTo(e)
+	return t, nil
 }

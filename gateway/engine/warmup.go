@@ -24,7 +24,7 @@ const (
 
 // warmUp gives way as soon as a session is waiting for the engine. A failure here is left for a
 // real statement to report.
-func (m *Manager) warmUp(ctx context.Context, e *engine, agent spark.Agent, session string) {
+func (m *Manager) warmUp(ctx context.Context, e *engine, agent spark.Agent, session spark.Ref) {
 	limit := warmUpLimit
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2)

@@ -22,8 +22,8 @@ var (
 	describeTable = regexp.MustCompile(`(?i)^\s*DESCRIBE\s+(\S+)\s*$`)
 )
 
-// tableNames marks a SHOW TABLES of which the client gets only the names.
-type tableNames struct{}
+// tableNamesMemo marks a SHOW TABLES of which the client gets only the names.
+const tableNamesMemo = "table names"
 
 // Spark's SHOW TABLES has the namespace first, and the table's name second.
 const tableNameColumn = 1
@@ -32,7 +32,7 @@ var tableNamesSchema = &result.Schema{Columns: []result.Column{{Name: "tab_name"
 
 func (cl *client) speaksHive() bool { return strings.EqualFold(cl.Option(dialectKey), "hive") }
 
-func wantsTableNames(op *session.Operation) bool { return op.Frontend.Load() == tableNames{} }
+func wantsTableNames(op *session.Operation) bool { return op.Memo() == tableNamesMemo }
 
 func onlyTableNames(page result.Page) result.Page {
 	for i, batch := range page.Batches {

@@ -14,8 +14,8 @@ const (
 	closeOnDisconnectKey = "kyuubi.session.close.on.disconnect"
 )
 
-// arrowResult marks an operation whose rows go out in Arrow's format.
-type arrowResult struct{}
+// arrowMemo marks an operation whose rows go out in Arrow's format.
+const arrowMemo = "arrow"
 
 // isKyuubiDriver recognizes the driver by the keys that it adds to every session.
 func isKyuubiDriver(config map[string]string) bool {
@@ -36,7 +36,7 @@ func (cl *client) wantsArrow(overlay map[string]string) bool {
 	return cl.kyuubi && strings.EqualFold(format, "arrow")
 }
 
-func isArrow(op *session.Operation) bool { return op.Frontend.Load() == arrowResult{} }
+func isArrow(op *session.Operation) bool { return op.Memo() == arrowMemo }
 
 // catalogStatement returns the SQL for the driver's getCatalog, setCatalog, getSchema and setSchema.
 // It sends each as a placeholder statement whose overlay says what is meant.

@@ -42,17 +42,14 @@ func (c *conn) execute(ctx context.Context, request *tcli.ExecuteReq) *tcli.Oper
 		if sql, ok := catalogStatement(request.ConfOverlay); ok {
 			statement.SQL, statement.Overlay = sql, nil
 		}
-		op, err := cl.Execute(ctx, statement)
-		if err != nil {
-			return nil, err
-		}
 		if cl.wantsArrow(request.ConfOverlay) {
-			op.Frontend.Store(arrowResult{})
+			statement.Memo = arrowMemo
 		} else if cl.speaksHive() && showTables.MatchString(statement.SQL) {
-			op.Frontend.Store(tableNames{})
+			statement.Memo = tableNamesMemo
 		}
-		if request.RunAsync {
-			return op, nil
+		op, err := cl.Execute(ctx, statement)
+		if err != nil || request.RunAsync {
+			return op, err
 		}
 		if err = finish(ctx, op); err != nil && cl.speaksHive() {
 			err = inHivesWords(statement.SQL, err)
@@ -68,7 +65,7 @@ func (c *conn) start(h *tcli.SessionHandle, kind tcli.OperationType, run func(*c
 	if err == nil {
 		op, err = run(cl)
 	}
-	response := &tcli.OperationResp{Status: statusOf(err)}
+	response := &tcli.OperationResp{Status: statusOf(c.note(err))}
 	if err == nil {
 		response.OperationHandle = &tcli.OperationHandle{OperationId: identifier(op.Handle()), OperationType: kind, HasResultSet: true}
 	}

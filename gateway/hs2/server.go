@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -22,15 +23,19 @@ import (
 type Server struct {
 	sessions *session.Manager
 	log      *slog.Logger
+	peers    Peers        // nil on a gateway that runs alone
+	routable atomic.Int64 // requests under way that may be another node's
 }
 
 // New returns a server of the manager's sessions.
 func New(sessions *session.Manager, log *slog.Logger) *Server {
-	return &Server{sessions, log}
+	return &Server{sessions: sessions, log: log}
 }
 
 // Connect starts serving a client.
-func (s *Server) Connect(p auth.Principal) transport.Conn {
+func (s *Server) Connect(p auth.Principal) transport.Conn { return s.newConn(p) }
+
+func (s *Server) newConn(p auth.Principal) *conn {
 	return &conn{Server: s, principal: p, codec: tcli.NewCodec(), used: map[*client]struct{}{}}
 }
 
@@ -41,6 +46,8 @@ type conn struct {
 	codec     *tcli.Codec
 	used      map[*client]struct{} // the sessions that calls on this connection have reached
 	sweepAt   int                  // the size of used at which to forget the dead ones
+	hops      int                  // nodes that the request has passed through
+	absent    *session.Absent      // set by a call that another node may be able to serve
 }
 
 // handler reads a call's argument and appends its reply. It fails only on a malformed argument.
@@ -94,17 +101,17 @@ func handleRaw[Req, Resp any, PReq message[Req]](method tcli.Method[Req, Resp], 
 	}
 }
 
-// Serve answers one message. Only something that is no Thrift call at all ends the connection.
-func (c *conn) Serve(ctx context.Context, request, reply []byte) ([]byte, error) {
+// serve answers one message on this node. Only something that is no Thrift call at all ends the connection.
+func (c *conn) serve(ctx context.Context, request, reply []byte) ([]byte, error) {
 	h, err := c.codec.ReadCall(ctx, request)
 	if err != nil {
 		return c.codec.AppendException(reply, h, thrift.PROTOCOL_ERROR, err.Error()), err
 	}
-	serve, ok := handlers[h.Method]
+	answer, ok := handlers[h.Method]
 	if !ok {
 		return c.codec.AppendException(reply, h, thrift.UNKNOWN_METHOD, fmt.Sprintf("Invalid method name: %.100q", h.Method)), nil
 	}
-	answered, err := serve(ctx, c, h, reply)
+	answered, err := answer(ctx, c, h, reply)
 	if err != nil {
 		c.log.Warn("malformed request", "method", h.Method, "user", c.principal.Name, "client", c.principal.Address, "error", err)
 		return c.codec.AppendException(reply, h, thrift.PROTOCOL_ERROR, fmt.Sprintf("malformed %s request: %v", h.Method, err)), nil

@@ -27,8 +27,16 @@ type client struct {
 	conns    atomic.Int32 // open connections that have used the session
 }
 
-// clientOf finds the state that openSession stored before it gave out the session's handle.
+// memoFormat holds the protocol version and whether the driver is Kyuubi's.
+const memoFormat = "%d %t"
+
+// clientOf builds the state from the session's memo on first use, on whichever node that is.
 func clientOf(s *session.Session) *client {
+	if s.Frontend.Load() == nil {
+		fresh := &client{Session: s}
+		_, _ = fmt.Sscanf(s.Memo(), memoFormat, &fresh.protocol, &fresh.kyuubi)
+		s.Frontend.CompareAndSwap(nil, fresh)
+	}
 	cl, _ := s.Frontend.Load().(*client)
 	return cl
 }
@@ -50,13 +58,12 @@ func (c *conn) openSession(ctx context.Context, request *tcli.OpenSessionReq) *t
 		response.Status = statusOf(err)
 		return response
 	}
-	s, err := c.sessions.Open(ctx, principal, request.Configuration)
-	if response.Status = statusOf(err); err != nil {
+	memo := fmt.Sprintf(memoFormat, response.ServerProtocolVersion, isKyuubiDriver(request.Configuration))
+	s, err := c.sessions.Open(ctx, principal, request.Configuration, memo)
+	if response.Status = statusOf(c.note(err)); err != nil {
 		return response
 	}
-	cl := &client{Session: s, protocol: response.ServerProtocolVersion, kyuubi: isKyuubiDriver(request.Configuration)}
-	s.Frontend.Store(cl)
-	c.use(cl)
+	cl := c.use(clientOf(s))
 
 	fetchSize, err := strconv.ParseInt(request.Configuration["set:hiveconf:"+fetchSizeKey], 10, 32)
 	if err != nil || fetchSize <= 0 {
@@ -91,7 +98,7 @@ func (c *conn) setClientInfo(_ context.Context, request *tcli.SessionReq) *tcli.
 func (c *conn) session(h *tcli.SessionHandle) (*client, error) {
 	s, err := c.sessions.Session(c.principal, handleOf(h.SessionId))
 	if err != nil {
-		return nil, err
+		return nil, c.note(err)
 	}
 	return c.use(clientOf(s)), nil
 }
@@ -99,7 +106,7 @@ func (c *conn) session(h *tcli.SessionHandle) (*client, error) {
 func (c *conn) operation(h *tcli.OperationHandle) (*session.Operation, *client, error) {
 	op, err := c.sessions.Operation(c.principal, handleOf(h.OperationId))
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, c.note(err)
 	}
 	return op, c.use(clientOf(op.Session())), nil
 }

@@ -85,6 +85,23 @@ func (a *Authority) Listener() *tls.Config {
 	}
 }
 
+// Peers returns the TLS settings of both ends of a connection between gateway nodes. It trusts
+// every key, since a rotation reaches the nodes one by one.
+func (r *Keyring) Peers() *tls.Config {
+	roots := x509.NewCertPool()
+	for _, k := range r.keys {
+		roots.AddCert(k.root("gateways").Leaf)
+	}
+	return &tls.Config{
+		MinVersion:   tls.VersionTLS13,
+		ServerName:   gatewayName,
+		RootCAs:      roots,
+		ClientCAs:    roots,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+		Certificates: []tls.Certificate{issue(r.keys[0].root("gateways"), gatewayName)},
+	}
+}
+
 // EngineID returns the engine at the other end of a connection that Listener accepted.
 func EngineID(state tls.ConnectionState) (string, error) {
 	if len(state.VerifiedChains) > 0 {

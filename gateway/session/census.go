@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"sync"
 
@@ -10,6 +11,8 @@ import (
 
 // census counts open sessions against the limits of their share policies.
 type census struct {
+	slots *slots
+
 	mu     sync.Mutex
 	counts map[string]int
 }
@@ -29,26 +32,48 @@ func quotasOf(id auth.Identity, p *policy.Placement) []quota {
 }
 
 // enter counts a session, and returns the function that uncounts it, which may be called again.
-func (c *census) enter(id auth.Identity, p *policy.Placement) (leave func(), err error) {
-	quotas := quotasOf(id, p)
+func (c *census) enter(ctx context.Context, id auth.Identity, p *policy.Placement) (leave func(), err error) {
+	var undo []func()
+	leave = sync.OnceFunc(func() {
+		for _, f := range undo {
+			f()
+		}
+	})
+	for _, q := range quotasOf(id, p) {
+		for _, take := range []func(context.Context, string, int) func(){c.take, c.slots.take} {
+			free := take(ctx, "sessions/"+q.key, q.limit)
+			if free == nil {
+				leave()
+				return nil, fmt.Errorf("%s too many sessions open: share policy %q sets %s to %d; close one, or raise the limit",
+					q.who, p.Policy, q.attribute, q.limit)
+			}
+			undo = append(undo, free)
+		}
+	}
+	return leave, nil
+}
+
+// rejoin counts a session that another node had admitted, and never refuses it.
+func (c *census) rejoin(ctx context.Context, id auth.Identity, p *policy.Placement) (leave func()) {
+	if leave, err := c.enter(ctx, id, p); err == nil {
+		return leave
+	}
+	return func() {}
+}
+
+// take is slots.take for this node's own sessions.
+func (c *census) take(_ context.Context, key string, limit int) (free func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, q := range quotas {
-		if n := c.counts[q.key]; q.limit > 0 && n >= q.limit {
-			return nil, fmt.Errorf("%s %d sessions open, and share policy %q sets %s to %d: close one, or raise the limit",
-				q.who, n, p.Policy, q.attribute, q.limit)
-		}
+	if limit > 0 && c.counts[key] >= limit {
+		return nil
 	}
-	for _, q := range quotas {
-		put(&c.counts, q.key, c.counts[q.key]+1)
-	}
-	return sync.OnceFunc(func() {
+	put(&c.counts, key, c.counts[key]+1)
+	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for _, q := range quotas {
-			decrement(c.counts, q.key)
-		}
-	}), nil
+		decrement(c.counts, key)
+	}
 }
 
 func decrement(counts map[string]int, key string) {

@@ -29,13 +29,14 @@ type Statement struct {
 	SQL     string
 	Overlay map[string]string // settings for this statement alone
 	Timeout time.Duration     // the client's own, until the statement finishes; 0 for none
+	Memo    string            // the front end's own; it stays with the operation if its session moves
 	Call    string
 	Args    any
 }
 
 // Execute starts a statement, and never waits for Spark.
 func (s *Session) Execute(_ context.Context, statement Statement) (*Operation, error) {
-	o, err := s.admit()
+	o, err := s.admit(statement.Memo)
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +46,42 @@ func (s *Session) Execute(_ context.Context, statement Statement) (*Operation, e
 	}
 	s.mu.Unlock()
 	s.m.workers.Go(func() {
-		if err := o.run(statement); err != nil {
-			o.abort(Failed, withState(err, ""))
-		}
+		defer o.limitTo(statement.Timeout)()
+		o.conclude(o.run(statement))
 	})
 	return o, nil
 }
 
+// limitTo applies the client's timeout until the returned function is called.
+func (o *Operation) limitTo(timeout time.Duration) (stop func() bool) {
+	if timeout <= 0 {
+		return func() bool { return false }
+	}
+	return time.AfterFunc(timeout-time.Since(o.Status().Started), func() {
+		if o.Status().State == Running {
+			o.timeOut(fmt.Sprintf("the client's timeout of %s", timeout))
+		}
+	}).Stop
+}
+
+// conclude reports how a statement failed, if it did.
+func (o *Operation) conclude(err error) {
+	if err == nil {
+		return
+	}
+	failure, _ := errors.AsType[*result.Error](err)
+	if errors.Is(err, spark.ErrUnreachable) && o.ctx.Err() == nil {
+		err = o.lost(err)
+	}
+	o.abort(Failed, withState(err, ""))
+	// The engine has given the session to a node that took this one for dead.
+	if s := o.session; s.durable && failure != nil && failure.SQLState == stateNoSession && s.Err() == nil {
+		s.abandon()
+	}
+}
+
 func (o *Operation) run(statement Statement) error {
 	s := o.session
-	if statement.Timeout > 0 {
-		defer time.AfterFunc(statement.Timeout, func() {
-			if o.Status().State == Running {
-				o.timeOut(fmt.Sprintf("the client's timeout of %s", statement.Timeout))
-			}
-		}).Stop()
-	}
 	select {
 	case <-s.launch.settled:
 	case <-o.ctx.Done():
@@ -70,7 +91,7 @@ func (o *Operation) run(statement Statement) error {
 	}
 
 	p := s.grants.current()
-	leave, err := s.m.queue.enter(o.ctx, s.identity.User, s.ticket.Load().Engine().ID, p, o.log.add)
+	leave, err := o.awaitTurn(p)
 	if err != nil {
 		return err
 	}
@@ -83,13 +104,36 @@ func (o *Operation) run(statement Statement) error {
 	if err != nil {
 		return withState(err, stateForbidden)
 	}
-	request.Session, request.Operation = s.id, o.handle.String()
-
-	err = o.stream(request, p)
-	if errors.Is(err, spark.ErrUnreachable) {
-		return o.lost(err)
+	request.Ref, request.Window = o.ref(), s.m.readAhead.reserve(&o.share)
+	context.AfterFunc(o.ctx, func() { s.m.readAhead.shrink(&o.share, 0) })
+	// A call's rows are shaped by the front end that made it, so only SQL can be resumed.
+	if s.durable && statement.Call == "" {
+		request.Record = s.m.seal(request.Operation, operationRecord{o.memo, o.Status().Started, statement.Timeout, request.Window})
+		o.kept.Store(true)
 	}
-	return err
+	return o.stream(request, p)
+}
+
+// awaitTurn waits for a place under the limits on running statements: on this node, then across nodes.
+func (o *Operation) awaitTurn(p *policy.Placement) (leave func(), err error) {
+	s := o.session
+	user, engine := s.identity.User, s.ticket.Load().Engine().ID
+	leaveQueue, err := s.m.queue.enter(o.ctx, user, engine, p, o.log.add)
+	if err != nil {
+		return nil, err
+	}
+	freeUser, err := s.m.slots.await(o.ctx, "statements/"+p.Policy+"/"+user, p.Limits.MaxStatementsPerUser)
+	if err != nil {
+		leaveQueue()
+		return nil, err
+	}
+	freeEngine, err := s.m.slots.await(o.ctx, "engine statements/"+engine, p.Limits.MaxStatementsPerEngine)
+	if err != nil {
+		freeUser()
+		leaveQueue()
+		return nil, err
+	}
+	return func() { freeEngine(); freeUser(); leaveQueue() }, nil
 }
 
 // stream runs the statement in the engine and moves its rows to the cursor.
@@ -104,8 +148,6 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 	pauseClock := clock.run()
 	defer pauseClock()
 
-	request.Window = s.m.readAhead.reserve(&o.share)
-	context.AfterFunc(o.ctx, func() { s.m.readAhead.shrink(&o.share, 0) })
 	ctx, abandon := context.WithCancel(s.m.ctx)
 	defer abandon()
 	defer context.AfterFunc(s.ticket.Load().Engine().Life, abandon)()
@@ -115,6 +157,10 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 	}
 	o.cursor.feed(execution.Ack)
 	defer context.AfterFunc(o.ctx, func() {
+		if s.handedOver() {
+			abandon()
+			return
+		}
 		execution.Cancel()
 		select {
 		case <-ctx.Done():
@@ -137,7 +183,9 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 		case event.Schema != nil:
 			schema = event.Schema
 		case event.Question != nil:
-			execution.Answer(s.grants.answer(*event.Question, o.log.add))
+			answer := s.grants.answer(*event.Question, o.log.add)
+			answer.Record = s.record()
+			execution.Answer(answer)
 		case event.Progress != nil:
 			o.progress(*event.Progress)
 		case event.Batch != nil && schema != nil:

@@ -20,6 +20,7 @@ const maxSet = 1000
 // decided again whenever the policy or the user's groups have changed.
 type grants struct {
 	principal auth.Principal
+	config    map[string]string
 	request   policy.Request
 
 	mu        sync.Mutex
@@ -28,12 +29,16 @@ type grants struct {
 	placement *policy.Placement
 	refusal   error
 	claim     *policy.Claim // of its engine, once it has one
+	changes
+}
 
-	initial   map[string]string // the settings that the engine's RESET returns to
-	set       map[string]string // by SET since then
-	revoked   map[string]bool   // set once, and no longer granted
-	variables map[string]string
-	options   map[string]string
+// changes is what a session has set.
+type changes struct {
+	Initial   map[string]string `json:"initial,omitempty"` // the settings that the engine's RESET returns to
+	Set       map[string]string `json:"set,omitempty"`     // by SET since then
+	Revoked   map[string]bool   `json:"revoked,omitempty"` // set once, and no longer granted
+	Variables map[string]string `json:"variables,omitempty"`
+	Options   map[string]string `json:"options,omitempty"`
 }
 
 // decide returns why the session may not go on, if it may not.
@@ -58,7 +63,7 @@ func (g *grants) decide(ctx context.Context, snapshot *policy.Snapshot, director
 
 func (g *grants) adopt(p *policy.Placement) error {
 	if g.placement == nil {
-		g.variables, g.options = maps.Clone(p.Variables), maps.Clone(p.Options)
+		g.Variables, g.Options = maps.Clone(p.Variables), maps.Clone(p.Options)
 	}
 	if g.claim == nil {
 		g.placement = p
@@ -69,14 +74,14 @@ func (g *grants) adopt(p *policy.Placement) error {
 		return fmt.Errorf("share policy %q now gives %q an engine other than this session's: connect again", p.Policy, g.identity.User)
 	}
 	for key, value := range g.placement.Settings {
-		if _, overridden := g.set[key]; !overridden && held.Settings[key] != value {
-			put(&g.revoked, key, true)
+		if _, overridden := g.Set[key]; !overridden && held.Settings[key] != value {
+			put(&g.Revoked, key, true)
 		}
 	}
-	for key, value := range g.set {
+	for key, value := range g.Set {
 		if c, err := held.Set(key, value); err != nil || c.Kind != policy.Setting || c.Value != value {
-			put(&g.revoked, key, true)
-			delete(g.set, key)
+			put(&g.Revoked, key, true)
+			delete(g.Set, key)
 		}
 	}
 	g.placement = held
@@ -104,8 +109,18 @@ func (g *grants) settle(c policy.Claim) *policy.Placement {
 	} else {
 		g.snapshot = nil // the policy moved on during the launch, so the next statement is decided anew
 	}
-	g.initial = g.placement.Settings
+	g.Initial = g.placement.Settings
 	return g.placement
+}
+
+// restore continues from another node's record, under the policy as it is now.
+func (g *grants) restore(recorded changes, c policy.Claim) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now, then := g.placement, *g.placement
+	then.Settings = recorded.Initial
+	g.claim, g.changes, g.placement = &c, recorded, &then
+	g.refusal = g.adopt(now)
 }
 
 func (g *grants) current() *policy.Placement {
@@ -117,7 +132,7 @@ func (g *grants) current() *policy.Placement {
 func (g *grants) option(key string) string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.options[key]
+	return g.Options[key]
 }
 
 // prepare turns a client's statement into the engine's. Notes on ignored keys go to log.
@@ -142,13 +157,13 @@ func (g *grants) prepare(s Statement, log func(string)) (out spark.Statement, er
 		}
 	}
 	// These go with every statement, so that no failed or reordered one can lose them.
-	out.Reset, out.Settings = slices.Collect(maps.Keys(g.revoked)), maps.Clone(p.Fixed)
-	for key := range g.revoked {
+	out.Reset, out.Settings = slices.Collect(maps.Keys(g.Revoked)), maps.Clone(p.Fixed)
+	for key := range g.Revoked {
 		if value, ok := p.Settings[key]; ok {
 			put(&out.Settings, key, value)
 		}
 	}
-	out.SQL, err = substitute(s.SQL, variables, g.variables, g.set, p.Settings)
+	out.SQL, err = substitute(s.SQL, variables, g.Variables, g.Set, p.Settings)
 	return out, err
 }
 
@@ -171,18 +186,18 @@ func (g *grants) answer(q spark.Question, log func(string)) spark.Answer {
 		return spark.Answer{Refusal: err.Error()}
 	}
 	log(c.Note)
-	target := map[policy.ChangeKind]*map[string]string{policy.Setting: &g.set, policy.Variable: &g.variables, policy.Option: &g.options}[c.Kind]
+	target := map[policy.ChangeKind]*map[string]string{policy.Setting: &g.Set, policy.Variable: &g.Variables, policy.Option: &g.Options}[c.Kind]
 	switch {
 	case target == nil:
 	case q.Verb == spark.Set && len(*target) >= maxSet && (*target)[c.Key] == "":
 		return spark.Answer{Refusal: fmt.Sprintf("the session already has %d variables or settings: RESET some", maxSet)}
 	case q.Verb == spark.Set:
 		put(target, c.Key, c.Value)
-		delete(g.revoked, c.Key)
+		delete(g.Revoked, c.Key)
 	default:
 		delete(*target, c.Key)
-		if c.Kind == policy.Setting && g.initial[c.Key] != g.placement.Settings[c.Key] {
-			put(&g.revoked, c.Key, true)
+		if c.Kind == policy.Setting && g.Initial[c.Key] != g.placement.Settings[c.Key] {
+			put(&g.Revoked, c.Key, true)
 			return spark.Answer{Key: c.Key}
 		}
 	}
@@ -191,17 +206,17 @@ func (g *grants) answer(q spark.Question, log func(string)) spark.Answer {
 
 // show answers SET key from the gateway if it holds the key, and otherwise leaves it to Spark.
 func (g *grants) show(key string) spark.Answer {
-	if value, ok := lookup(strings.TrimPrefix(key, "hivevar:"), g.variables, g.options); ok {
+	if value, ok := lookup(strings.TrimPrefix(key, "hivevar:"), g.Variables, g.Options); ok {
 		return spark.Answer{Key: key, Value: value}
 	}
 	return spark.Answer{Apply: true, Key: key}
 }
 
 func (g *grants) resetAll() spark.Answer {
-	if !maps.Equal(g.initial, g.placement.Settings) {
+	if !maps.Equal(g.Initial, g.placement.Settings) {
 		return spark.Answer{Refusal: "RESET would bring back settings that the config allowlists have changed since this session began: reset keys one by one, or connect again"}
 	}
-	g.set, g.variables = nil, maps.Clone(g.placement.Variables)
+	g.Set, g.Variables = nil, maps.Clone(g.placement.Variables)
 	return spark.Answer{Apply: true}
 }
 

@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 )
 
 // Handle names a session or an operation to its client. The ID begins with the id of the engine
-// that it was first placed on. The Secret is the keyring's signature over the ID and the user who
+// that it was first placed on, and a tag of the node that made it. The Secret is the keyring's signature over the ID and the user who
 // opened it.
 type Handle struct{ ID, Secret [16]byte }
 
@@ -22,19 +22,30 @@ const (
 )
 
 func (m *Manager) newHandle(kind, engineID, user string) Handle {
-	var h Handle
+	var id [16]byte
 	prefix, _ := hex.DecodeString(engineID)
-	copy(h.ID[:engine.IDBytes], prefix)
-	rand.Read(h.ID[engine.IDBytes:])
-	copy(h.Secret[:], m.Keyring.Sign(kind, append(h.ID[:], user...)))
-	return h
+	tag := nodeTag(m.Engines.Node)
+	rand.Read(id[copy(id[:], append(prefix, tag[:]...)):])
+	return m.sign(kind, id, user)
+}
+
+func (m *Manager) sign(kind string, id [16]byte, user string) Handle {
+	return Handle{ID: id, Secret: [16]byte(m.Keyring.Sign(kind, append(id[:], user...)))}
+}
+
+func (m *Manager) signed(kind string, h Handle, user string) bool {
+	return m.Keyring.Verify(kind, append(h.ID[:], user...), h.Secret[:])
 }
 
 // String is the handle's public part.
 func (h Handle) String() string { return hex.EncodeToString(h.ID[:]) }
 
-func (h Handle) opens(presented Handle) bool {
-	return subtle.ConstantTimeCompare(h.Secret[:], presented.Secret[:]) == 1
+// opens checks a presented handle against this node's. It trusts the secret alone where the
+// transport carries no name. The two differ if the keyring rotated before the session moved here.
+func (m *Manager) opens(kind string, own, presented Handle, s *Session, p auth.Principal) bool {
+	owner := s.identity.Authenticated
+	return (p.Name == "" || p.Name == owner) &&
+		(subtle.ConstantTimeCompare(own.Secret[:], presented.Secret[:]) == 1 || m.signed(kind, presented, owner))
 }
 
 // usage is when a client last used something. A call that is still blocked counts as use.

@@ -18,6 +18,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
@@ -41,7 +42,11 @@ const (
 	stateTimeout   = "HYT00"
 )
 
-var errDraining = &result.Error{Message: "this gateway is shutting down; connect again", SQLState: stateRejected}
+var (
+	errDraining    = &result.Error{Message: "this gateway is shutting down; connect again", SQLState: stateRejected}
+	errNoSession   = &result.Error{Message: "Invalid SessionHandle: the session was closed, timed out, or is not yours; connect again", SQLState: stateNoSession}
+	errNoOperation = &result.Error{Message: "Invalid OperationHandle: the statement was closed, timed out, or is not yours"}
+)
 
 // Options is what a Manager works with.
 type Options struct {
@@ -53,7 +58,9 @@ type Options struct {
 	SparkVersions map[string]string
 	// SpoolDir holds results for clients that rewind. Empty means the system's temporary directory.
 	SpoolDir string
-	Log      *slog.Logger
+	// Shared is the store, if other nodes use it too.
+	Shared store.Store
+	Log    *slog.Logger
 }
 
 // Manager is safe for concurrent use.
@@ -64,6 +71,10 @@ type Manager struct {
 	workers  sync.WaitGroup
 	draining atomic.Bool
 
+	addresses  sync.Map // of every node seen, by id
+	takingOver sync.Mutex
+
+	slots     slots
 	census    census
 	queue     queue
 	readAhead readAhead
@@ -77,16 +88,20 @@ type Manager struct {
 // Start returns a manager, which runs until Close.
 func Start(o Options) *Manager {
 	m := &Manager{Options: o, sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{}}
-	m.spools.dir = o.SpoolDir
+	m.spools.dir, m.slots.m, m.census.slots = o.SpoolDir, m, &m.slots
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.workers.Go(m.sweep)
 	return m
 }
 
 // Open decides a client's session and finds its engine. It waits only for an engine that is
-// already running. Otherwise statements wait, with the launch's progress in their log.
-func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]string) (*Session, error) {
-	s, err := m.open(ctx, p, config)
+// already running. Otherwise statements wait, with the launch's progress in their log. The memo is
+// the front end's own, and stays with the session if it moves to another node.
+func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]string, memo string) (*Session, error) {
+	if m.draining.Load() {
+		return nil, &Absent{err: errDraining}
+	}
+	s, err := m.open(ctx, p, config, memo)
 	if err != nil {
 		m.Log.Info("session refused", "user", p.Name, "client", p.Address, "reason", err)
 		return nil, withState(err, stateRejected)
@@ -94,20 +109,17 @@ func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]
 	return s, nil
 }
 
-func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]string) (*Session, error) {
-	if m.draining.Load() {
-		return nil, errDraining
-	}
+func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]string, memo string) (*Session, error) {
 	request, err := policy.ParseRequest(config)
 	if err != nil {
 		return nil, err
 	}
-	g := &grants{principal: p, request: request}
+	g := &grants{principal: p, config: config, request: request}
 	if err := g.decide(ctx, m.Snapshot(), m.Directory); err != nil {
 		return nil, err
 	}
 	identity, placement := g.identity, g.placement
-	leave, err := m.census.enter(identity, placement)
+	leave, err := m.census.enter(ctx, identity, placement)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +130,7 @@ func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]
 	}
 
 	held := ticket.Engine()
-	s := newSession(m, g, ticket, leave)
+	s := newSession(m, g, ticket, leave, memo)
 	m.mu.Lock()
 	m.sessions[s.handle.ID] = s
 	m.operations[s.launch.handle.ID] = s.launch
@@ -140,8 +152,8 @@ func (m *Manager) Session(p auth.Principal, h Handle) (*Session, error) {
 	m.mu.RLock()
 	s := m.sessions[h.ID]
 	m.mu.RUnlock()
-	if s == nil || !s.handle.opens(h) || !s.ownedBy(p) {
-		return nil, &result.Error{Message: "Invalid SessionHandle: the session was closed, timed out, or is not yours; connect again", SQLState: stateNoSession}
+	if s == nil || !m.opens(sessionHandle, s.handle, h, s, p) {
+		return nil, &Absent{h, errNoSession}
 	}
 	s.used.touch()
 	return s, nil
@@ -152,8 +164,8 @@ func (m *Manager) Operation(p auth.Principal, h Handle) (*Operation, error) {
 	m.mu.RLock()
 	o := m.operations[h.ID]
 	m.mu.RUnlock()
-	if o == nil || !o.handle.opens(h) || !o.session.ownedBy(p) {
-		return nil, &result.Error{Message: "Invalid OperationHandle: the statement was closed, timed out, or is not yours"}
+	if o == nil || !m.opens(operationHandle, o.handle, h, o.session, p) {
+		return nil, &Absent{h, errNoOperation}
 	}
 	o.touch()
 	return o, nil
@@ -172,10 +184,21 @@ func (m *Manager) Sessions() []api.Session {
 }
 
 // Drain refuses new sessions and statements, and returns when those under way have been run and
-// read, or when ctx ends.
+// read, or when ctx ends. Durable sessions are handed to other nodes instead, each at its next pause.
 func (m *Manager) Drain(ctx context.Context) {
 	m.draining.Store(true)
-	for slices.ContainsFunc(snapshotOf(m, m.operations), (*Operation).underWay) {
+	for {
+		busy := false
+		for _, s := range snapshotOf(m, m.sessions) {
+			if s.durable && s.ctx.Err() == nil {
+				busy = !s.handOver(ctx) || busy
+			} else {
+				busy = busy || slices.ContainsFunc(s.openOperations(), (*Operation).underWay)
+			}
+		}
+		if !busy {
+			return
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -184,10 +207,15 @@ func (m *Manager) Drain(ctx context.Context) {
 	}
 }
 
-// Close closes every session. No other call may overlap or follow it.
+// Close closes every session but the durable ones, which stay open in their engines. No other call
+// may overlap or follow it.
 func (m *Manager) Close() {
 	for _, s := range snapshotOf(m, m.sessions) {
-		s.Close()
+		if s.durable {
+			s.abandon()
+		} else {
+			s.Close()
+		}
 	}
 	m.cancel()
 	m.workers.Wait()

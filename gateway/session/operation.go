@@ -36,16 +36,15 @@ type Status struct {
 
 // Operation is one statement and its result. It is safe for concurrent use.
 type Operation struct {
-	// Frontend is for the front end's own state.
-	Frontend atomic.Value
-
-	session *Session
-	handle  Handle
-	used    usage
-	log     clientLog
-	cursor  *cursor
-	share   share
-	settled chan struct{} // closed when it leaves Running
+	session     *Session
+	handle      Handle
+	memo        string
+	kept, begun atomic.Bool // whether the engine holds a record of it, and knows that fetching has begun
+	used        usage
+	log         clientLog
+	cursor      *cursor
+	share       share
+	settled     chan struct{} // closed when it leaves Running
 
 	ctx context.Context // ends when its result is no longer wanted
 	end context.CancelCauseFunc
@@ -56,8 +55,8 @@ type Operation struct {
 	clock  *clock
 }
 
-func (s *Session) newOperation() *Operation {
-	o := &Operation{session: s, settled: make(chan struct{}), status: Status{Started: time.Now()}, cursor: newCursor(&s.m.spools)}
+func (s *Session) newOperation(memo string) *Operation {
+	o := &Operation{session: s, memo: memo, settled: make(chan struct{}), status: Status{Started: time.Now()}, cursor: newCursor(&s.m.spools)}
 	o.handle = s.m.newHandle(operationHandle, s.ticket.Load().Engine().ID, s.identity.Authenticated)
 	o.ctx, o.end = context.WithCancelCause(s.ctx)
 	o.used.touch()
@@ -65,30 +64,42 @@ func (s *Session) newOperation() *Operation {
 }
 
 // admit makes an operation, if the session may still have one.
-func (s *Session) admit() (*Operation, error) {
+func (s *Session) admit(memo string) (*Operation, error) {
 	if s.m.draining.Load() {
-		return nil, errDraining
+		if !s.durable {
+			return nil, errDraining
+		}
+		s.handOver(s.m.ctx)
+	}
+	s.handing.Lock()
+	defer s.handing.Unlock()
+	if s.handedOver() {
+		return nil, &Absent{s.handle, errNoSession}
 	}
 	if err := s.Err(); err != nil {
 		return nil, err
 	}
-	o := s.newOperation()
+	o := s.newOperation(memo)
+	return o, s.register(o)
+}
+
+func (s *Session) register(o *Operation) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.operations) >= maxOperations {
 		o.end(errClosed)
-		return nil, &result.Error{SQLState: stateLimit, Message: fmt.Sprintf("the session is closed or has %d statements open: close some", maxOperations)}
+		return &result.Error{SQLState: stateLimit, Message: fmt.Sprintf("the session is closed or has %d statements open: close some", maxOperations)}
 	}
 	s.operations[o] = struct{}{}
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	s.m.operations[o.handle.ID] = o
-	return o, nil
+	return nil
 }
 
 // Constant returns a finished operation whose rows the gateway made. The batch may be nil.
 func (s *Session) Constant(schema result.Schema, batch arrow.RecordBatch) (*Operation, error) {
-	o, err := s.admit()
+	o, err := s.admit("")
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +112,9 @@ func (s *Session) Constant(schema result.Schema, batch arrow.RecordBatch) (*Oper
 
 // Handle is what the client must present to use the operation.
 func (o *Operation) Handle() Handle { return o.handle }
+
+// Memo is that of the operation's Statement.
+func (o *Operation) Memo() string { return o.memo }
 
 // Session is the one that the operation belongs to.
 func (o *Operation) Session() *Session { return o.session }
@@ -150,6 +164,11 @@ func (o *Operation) Fetch(ctx context.Context, from Orientation, maxRows, maxByt
 	o.mu.Unlock()
 	defer clock.run()()
 	page, err := o.cursor.fetch(ctx, from, maxRows, maxBytes)
+	if err == nil && len(page.Batches) > 0 {
+		if err := o.begin(ctx); err != nil {
+			return result.Page{}, err
+		}
+	}
 	if err == nil && !page.More {
 		o.session.m.readAhead.shrink(&o.share, 0)
 	}
@@ -167,6 +186,7 @@ func (o *Operation) Close() {
 	// A client that closes the launch still wants its engine.
 	if o != s.launch {
 		o.Cancel()
+		o.release()
 	}
 	s.mu.Lock()
 	delete(s.operations, o)
@@ -194,9 +214,6 @@ func (o *Operation) block() func() {
 
 // underWay reports whether a client is still waiting for this operation or reading it.
 func (o *Operation) underWay() bool {
-	if o == o.session.launch {
-		return false
-	}
 	return o.Status().State == Running || (!o.used.idle(drainPatience) && !o.cursor.exhausted())
 }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ type Session struct {
 	handle   Handle
 	id       string
 	identity auth.Identity // as it was at the start
+	memo     string
+	durable  bool
 	opened   time.Time
 	used     usage
 	grants   *grants
@@ -50,25 +53,32 @@ type Session struct {
 	ticket atomic.Pointer[engine.Ticket]
 	agent  spark.Agent // set before launch finishes
 
+	// handing keeps a statement from being admitted while the session is handed over.
+	handing sync.Mutex
+
 	mu         sync.Mutex
 	operations map[*Operation]struct{}
 	statements int
 	closed     bool
 }
 
-func newSession(m *Manager, g *grants, ticket *engine.Ticket, leave func()) *Session {
+func newSession(m *Manager, g *grants, ticket *engine.Ticket, leave func(), memo string) *Session {
 	s := &Session{m: m, grants: g, identity: g.identity, leave: leave, opened: time.Now(), operations: map[*Operation]struct{}{}}
+	s.memo, s.durable = memo, g.principal.PerRequest && m.Engines.PeerAddress != ""
 	s.ticket.Store(ticket)
 	s.handle = m.newHandle(sessionHandle, ticket.Engine().ID, s.identity.Authenticated)
 	s.id = s.handle.String()
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	s.used.touch()
-	s.launch = s.newOperation()
+	s.launch = s.newOperation("")
 	return s
 }
 
 // Handle is what the client must present to use the session.
 func (s *Session) Handle() Handle { return s.handle }
+
+// Memo is what the front end gave Open.
+func (s *Session) Memo() string { return s.memo }
 
 // User is who the session acts as.
 func (s *Session) User() string { return s.identity.User }
@@ -104,50 +114,54 @@ func (s *Session) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
+	s.end(errClosed)
 	for _, o := range append(s.openOperations(), s.launch) {
 		o.Close()
 	}
-	s.end(errClosed)
 	s.leave()
 	s.m.mu.Lock()
 	defer s.m.mu.Unlock()
 	delete(s.m.sessions, s.handle.ID)
 }
 
-// ownedBy trusts the handle's secret alone where the transport carries no name.
-func (s *Session) ownedBy(p auth.Principal) bool {
-	return p.Name == "" || p.Name == s.identity.Authenticated
-}
-
-// live attaches the session to its engine and, once either has ended, gives everything back.
+// live attaches the session to its engine, and then is stay.
 func (s *Session) live() {
 	if err := s.attach(); err != nil {
 		s.end(err)
 		s.launch.abort(Failed, withState(err, stateRejected))
 	} else {
 		s.finishLaunch()
-		life := s.ticket.Load().Engine().Life
-		select {
-		case <-s.ctx.Done():
-		case <-life.Done():
-			s.end(context.Cause(life))
-		}
+	}
+	s.stay()
+}
+
+// stay waits until the session or its engine has ended, and gives everything back.
+func (s *Session) stay() {
+	ticket := s.ticket.Load()
+	life := ticket.Engine().Life
+	select {
+	case <-s.ctx.Done():
+	case <-life.Done():
+		s.end(context.Cause(life))
 	}
 	s.leave()
-	ticket := s.ticket.Load()
-	if s.agent == nil {
-		ticket.Release()
+	if s.handedOver() {
+		ticket.HandOver()
 		return
 	}
 	// The place is free at once, so a client that reconnects does not count twice.
-	life := ticket.Engine().Life
 	ticket.Release()
+	if s.agent == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(life, closeTimeout)
 	defer cancel()
-	if err := s.agent.CloseSession(ctx, s.id); err != nil && life.Err() == nil {
+	if err := s.agent.CloseSession(ctx, s.ref()); err != nil && life.Err() == nil {
 		s.m.Log.Warn("cannot close a session in its engine", "session", s.id, "error", err)
 	}
 }
+
+func (s *Session) handedOver() bool { return errors.Is(context.Cause(s.ctx), errHandedOver) }
 
 func (s *Session) attach() error {
 	for attempt := 1; ; attempt++ {
@@ -180,8 +194,12 @@ func (s *Session) openIn(held engine.Holding) error {
 	for _, note := range p.Notes {
 		s.launch.log.add(note)
 	}
+	session := spark.Session{ID: s.id, Node: s.m.Engines.Node, User: s.identity.User, Settings: p.Settings, Record: s.record()}
+	if s.durable {
+		session.KeepMillis = cmp.Or(p.Limits.SessionIdleTimeout, defaultKeep).Milliseconds()
+	}
 	// Opening is never abandoned halfway, or the engine could get the close before the open.
-	err := s.agent.OpenSession(held.Life, spark.Session{ID: s.id, Node: s.m.Engines.Node, User: s.identity.User, Settings: p.Settings})
+	err := s.agent.OpenSession(held.Life, session)
 	if err != nil {
 		return err
 	}
@@ -190,18 +208,18 @@ func (s *Session) openIn(held engine.Holding) error {
 	defer context.AfterFunc(s.ctx, cancel)()
 
 	for i, sql := range p.Engine.Pool.SessionInitSQL {
-		if err := spark.Run(ctx, s.agent, s.id, sql); err != nil {
+		if err := spark.Run(ctx, s.agent, s.ref(), sql); err != nil {
 			return fmt.Errorf("session_init_sql[%d] of pool %q: %w", i, p.Engine.Pool.Name, err)
 		}
 	}
 	if p.Catalog != "" {
-		if err := spark.Run(ctx, s.agent, s.id, "SET CATALOG "+quote(p.Catalog)); err != nil {
+		if err := spark.Run(ctx, s.agent, s.ref(), "SET CATALOG "+quote(p.Catalog)); err != nil {
 			return err
 		}
 	}
 	// Drivers send "default" unasked, and selecting it would put the metastore in every query's way.
 	if p.Database != "" && !strings.EqualFold(p.Database, "default") {
-		return spark.Run(ctx, s.agent, s.id, "USE "+quote(p.Database))
+		return spark.Run(ctx, s.agent, s.ref(), "USE "+quote(p.Database))
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func onGateway(t *testing.T, cfg api.Config, test func(g *gateway)) {
 }
 
 func (g *gateway) open(user string) *session.Session {
-	s, err := g.m.Open(g.Context(), auth.Principal{Name: user}, nil)
+	s, err := g.m.Open(g.Context(), auth.Principal{Name: user}, nil, "")
 	require.NoError(g, err)
 	require.NoError(g, s.Launch().Wait(g.Context()).Err)
 	return s
@@ -214,7 +214,7 @@ func TestTimeouts(t *testing.T) {
 func TestSessionLimits(t *testing.T) {
 	onGateway(t, withLimits(api.Limits{MaxSessionsPerUser: new(1), MaxSessionsPerAddress: new(2), MaxSessions: new(3)}), func(g *gateway) {
 		open := func(user, address string) (*session.Session, error) {
-			return g.m.Open(g.Context(), auth.Principal{Name: user, Address: netip.MustParseAddr(address)}, nil)
+			return g.m.Open(g.Context(), auth.Principal{Name: user, Address: netip.MustParseAddr(address)}, nil, "")
 		}
 		first, err := open("a", "192.0.2.1")
 		require.NoError(g, err)
@@ -301,7 +301,7 @@ func TestASessionIsDecidedAgain(t *testing.T) {
 
 func TestVariablesAreSubstitutedInTheGateway(t *testing.T) {
 	onGateway(t, sessiontest.Everyone(), func(g *gateway) {
-		s, err := g.m.Open(g.Context(), auth.Principal{Name: "alice"}, map[string]string{"set:hivevar:day": "monday"})
+		s, err := g.m.Open(g.Context(), auth.Principal{Name: "alice"}, map[string]string{"set:hivevar:day": "monday"}, "")
 		require.NoError(g, err)
 		require.NoError(g, g.run(s, "set n 5"))
 		require.NoError(g, g.run(s, "${day} ${hivevar:n} ${unknown} ${env:HOME} ${ $"))

@@ -66,8 +66,26 @@ func (c *client) OpenSession(ctx context.Context, s Session) error {
 	return c.call(ctx, "OpenSession", s, &struct{}{})
 }
 
-func (c *client) CloseSession(ctx context.Context, id string) error {
-	return c.call(ctx, "CloseSession", map[string]string{"session": id}, &struct{}{})
+func (c *client) CloseSession(ctx context.Context, r Ref) error {
+	return c.call(ctx, "CloseSession", r, &struct{}{})
+}
+
+func (c *client) Begin(ctx context.Context, r Ref) error {
+	return c.call(ctx, "Begin", r, &struct{}{})
+}
+
+func (c *client) Release(ctx context.Context, r Ref) error {
+	return c.call(ctx, "Release", r, &struct{}{})
+}
+
+func (c *client) Locate(ctx context.Context, id string) (found Found, err error) {
+	err = c.call(ctx, "Locate", map[string]string{"id": id}, &found)
+	return found, err
+}
+
+func (c *client) Transfer(ctx context.Context, session, from, to string) (found Found, err error) {
+	err = c.call(ctx, "Transfer", map[string]string{"session": session, "from": from, "to": to}, &found)
+	return found, err
 }
 
 func (c *client) Close() error { return c.conn.Close() }

@@ -96,10 +96,11 @@ func (e *execution) decode(message []byte) (Event, error) {
 
 // Run executes SQL that an administrator or the gateway wrote, which no allowlist binds, and
 // discards its rows.
-func Run(ctx context.Context, a Agent, session, sql string) error {
+func Run(ctx context.Context, a Agent, session Ref, sql string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	e, err := a.Execute(ctx, Statement{Session: session, Operation: rand.Text(), SQL: sql, AllowCode: true, Window: math.MaxInt64})
+	session.Operation = rand.Text()
+	e, err := a.Execute(ctx, Statement{Ref: session, SQL: sql, AllowCode: true, Window: math.MaxInt64})
 	for err == nil {
 		var event Event
 		if event, err = e.Next(); event.Question != nil {

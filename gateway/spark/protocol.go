@@ -28,10 +28,23 @@ type Agent interface {
 	Stop(ctx context.Context, unless Busy) (bool, error)
 	OpenSession(ctx context.Context, s Session) error
 	// CloseSession also cancels the session's statements.
-	CloseSession(ctx context.Context, id string) error
+	CloseSession(ctx context.Context, r Ref) error
 	// Execute starts a statement. Ending ctx abandons the stream without cancelling the statement.
 	Execute(ctx context.Context, s Statement) (Execution, error)
 	Close() error
+
+	// The rest is for durable sessions and statements: those given a Record, which the engine
+	// keeps so that another node can take them over.
+
+	// Begin must succeed before a client gets its first row. The statement cannot be resumed after it.
+	Begin(ctx context.Context, r Ref) error
+	// Release cancels a statement and forgets it.
+	Release(ctx context.Context, r Ref) error
+	// Locate finds a session by its id or one of its statements'. Found.Session is empty if it cannot.
+	Locate(ctx context.Context, id string) (Found, error)
+	// Transfer gives a session to another node, or to none for "", unless it is no longer from's.
+	// The engine then refuses everything that the old owner sends for it.
+	Transfer(ctx context.Context, session, from, to string) (Found, error)
 }
 
 // Execution is a running statement. One goroutine calls Next; any may call the rest.
@@ -93,15 +106,42 @@ type Session struct {
 	Node     string            `json:"node"`
 	User     string            `json:"user"`
 	Settings map[string]string `json:"settings"` // also what RESET returns to
+	Record   []byte            `json:"record,omitempty"`
+	// KeepMillis is how long the session waits to be taken over once its node is silent.
+	KeepMillis int64 `json:"keep_millis"`
+}
+
+// Ref names a session, or a statement in it, on behalf of the node that owns it.
+type Ref struct {
+	Session   string `json:"session"`
+	Node      string `json:"node"`
+	Operation string `json:"operation,omitempty"`
+}
+
+// Found is a durable session as its engine holds it.
+type Found struct {
+	Session    string `json:"session"`
+	Node       string `json:"node"`
+	Record     []byte `json:"record"`
+	Operations []Kept `json:"operations"`
+}
+
+// Kept is a durable statement that has not been released.
+type Kept struct {
+	Operation string `json:"operation"`
+	Record    []byte `json:"record"`
+	Resumable bool   `json:"resumable"`
 }
 
 // Statement is SQL, or a named call with JSON arguments, to run in a session.
 type Statement struct {
-	Session   string `json:"session"`
-	Operation string `json:"operation"`
-	SQL       string `json:"sql"`
-	Call      string `json:"call,omitempty"`
-	Args      any    `json:"args,omitempty"`
+	Ref
+	Record []byte `json:"record,omitempty"`
+	// Resume attaches to a kept statement, whose events then come again from the first.
+	Resume bool   `json:"resume,omitempty"`
+	SQL    string `json:"sql"`
+	Call   string `json:"call,omitempty"`
+	Args   any    `json:"args,omitempty"`
 	// Reset and Settings change the session before the statement. Overlay holds for it alone.
 	Reset     []string          `json:"reset"`
 	Settings  map[string]string `json:"settings"`
@@ -151,4 +191,5 @@ type Answer struct {
 	Apply   bool   `json:"apply"`
 	Key     string `json:"key"`
 	Value   string `json:"value"`
+	Record  []byte `json:"record,omitempty"` // replaces the session's
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
@@ -18,6 +15,8 @@ import (
 
 // SparkVersion is what every engine reports.
 const SparkVersion = "4.1.2"
+
+var errMoved = &result.Error{Message: "the session is another node's", SQLState: "08003"}
 
 // Script runs one statement. Its ctx ends when the statement is cancelled.
 type Script func(ctx context.Context, s spark.Statement, out *Output) error
@@ -31,13 +30,13 @@ type Engine struct {
 	frozen atomic.Bool
 
 	mu         sync.Mutex
-	sessions   map[string]spark.Session
+	sessions   map[string]*session
 	statements int
 	emptySince time.Time
 }
 
 func newEngine(script Script) *Engine {
-	e := &Engine{script: script, sessions: map[string]spark.Session{}, emptySince: time.Now()}
+	e := &Engine{script: script, sessions: map[string]*session{}, emptySince: time.Now()}
 	e.life, e.end = context.WithCancelCause(context.Background())
 	return e
 }
@@ -99,13 +98,16 @@ func (e *Engine) Stop(ctx context.Context, unless spark.Busy) (stopped bool, err
 
 // OpenSession implements spark.Agent.
 func (e *Engine) OpenSession(ctx context.Context, s spark.Session) error {
-	return e.call(ctx, func() { e.sessions[s.ID] = s })
+	return e.call(ctx, func() { e.sessions[s.ID] = &session{s, map[string]*Output{}} })
 }
 
 // CloseSession implements spark.Agent.
-func (e *Engine) CloseSession(ctx context.Context, id string) error {
-	return e.call(ctx, func() {
-		delete(e.sessions, id)
+func (e *Engine) CloseSession(ctx context.Context, r spark.Ref) error {
+	return e.owned(ctx, r, func(s *session) {
+		for _, o := range s.operations {
+			o.cancel()
+		}
+		delete(e.sessions, r.Session)
 		e.emptySince = time.Now()
 	})
 }
@@ -113,115 +115,80 @@ func (e *Engine) CloseSession(ctx context.Context, id string) error {
 // Close implements spark.Agent.
 func (*Engine) Close() error { return nil }
 
+// owned runs f on a session, if it is the calling node's.
+func (e *Engine) owned(ctx context.Context, r spark.Ref, f func(*session)) (refusal error) {
+	err := e.call(ctx, func() {
+		if s := e.sessions[r.Session]; s != nil && s.Node == r.Node {
+			f(s)
+		} else {
+			refusal = errMoved
+		}
+	})
+	return errors.Join(err, refusal)
+}
+
 // Execute implements spark.Agent.
 func (e *Engine) Execute(ctx context.Context, s spark.Statement) (spark.Execution, error) {
-	out := &Output{stream: ctx, engine: e, window: s.Window, events: make(chan spark.Event), acked: make(chan struct{}, 1), answers: make(chan spark.Answer, 1)}
-	out.ctx, out.cancel = context.WithCancel(ctx)
 	if e.frozen.Load() {
-		return out, nil
+		return &stream{Output: newOutput(e, nil, s), ctx: ctx}, nil
 	}
-	if err := e.call(ctx, func() { e.statements++ }); err != nil {
-		return nil, err
-	}
-	go func() {
-		if e.script != nil {
-			out.err = e.script(out.ctx, s, out)
+	var attached *stream
+	err := e.owned(ctx, s.Ref, func(owner *session) {
+		if !s.Resume {
+			owner.operations[s.Operation] = newOutput(e, owner, s)
+			e.statements++
+			go owner.operations[s.Operation].run()
 		}
-		if out.err == nil && !out.described {
-			out.Schema(result.Schema{})
+		attached = &stream{Output: owner.operations[s.Operation], ctx: ctx}
+	})
+	return attached, err
+}
+
+// Begin implements spark.Agent.
+func (e *Engine) Begin(ctx context.Context, r spark.Ref) error {
+	return e.owned(ctx, r, func(s *session) { s.operations[r.Operation].begun = true })
+}
+
+// Release implements spark.Agent.
+func (e *Engine) Release(ctx context.Context, r spark.Ref) error {
+	return e.owned(ctx, r, func(s *session) {
+		s.operations[r.Operation].cancel()
+		delete(s.operations, r.Operation)
+	})
+}
+
+// Locate implements spark.Agent.
+func (e *Engine) Locate(ctx context.Context, id string) (found spark.Found, err error) {
+	err = e.call(ctx, func() {
+		for _, s := range e.sessions {
+			if s.Record != nil && (s.ID == id || s.operations[id] != nil) {
+				found = s.describe()
+			}
 		}
-		if out.ctx.Err() != nil {
-			out.err = &result.Error{Message: "cancelled", SQLState: "HY008"}
-		}
-		e.mu.Lock()
-		e.statements--
-		e.mu.Unlock()
-		out.cancel()
-		close(out.events)
-	}()
-	return out, nil
+	})
+	return found, err
 }
 
-// Output is a statement's stream: a Script writes to it, and the gateway reads it as a spark.Execution.
-type Output struct {
-	stream, ctx context.Context
-	cancel      context.CancelFunc
-	engine      *Engine
-	events      chan spark.Event
-	answers     chan spark.Answer
-	acked       chan struct{}
-	window      int64
-	unacked     atomic.Int64
-	described   bool
-	err         error
+// Transfer implements spark.Agent.
+func (e *Engine) Transfer(ctx context.Context, id, from, to string) (found spark.Found, err error) {
+	err = e.owned(ctx, spark.Ref{Session: id, Node: from}, func(s *session) {
+		s.Node = to
+		found = s.describe()
+	})
+	return found, err
 }
 
-// Send reports any event.
-func (o *Output) Send(event spark.Event) {
-	select {
-	case o.events <- event:
-	case <-o.ctx.Done():
-	}
+type session struct {
+	spark.Session
+	operations map[string]*Output
 }
 
-// Schema describes the result.
-func (o *Output) Schema(s result.Schema) {
-	o.described = true
-	o.Send(spark.Event{Schema: &s})
-}
-
-// Rows waits for room in the window, as the real agent does, and sends a batch of a stated size.
-func (o *Output) Rows(batch arrow.RecordBatch, size int64) {
-	for o.unacked.Load() >= o.window && o.ctx.Err() == nil {
-		select {
-		case <-o.acked:
-		case <-o.ctx.Done():
+func (s *session) describe() spark.Found {
+	found := spark.Found{Session: s.ID, Node: s.Node, Record: s.Record}
+	for id, o := range s.operations {
+		if o.statement.Record != nil {
+			found.Operations = append(found.Operations, spark.Kept{Operation: id, Record: o.statement.Record, Resumable: !o.begun})
 		}
 	}
-	if o.ctx.Err() == nil {
-		o.unacked.Add(size)
-		o.Send(spark.Event{Batch: batch, Size: size})
-	}
+	return found
 }
-
-// Ask puts a SET or RESET to the gateway.
-func (o *Output) Ask(q spark.Question) (a spark.Answer) {
-	o.Send(spark.Event{Question: &q})
-	select {
-	case a = <-o.answers:
-	case <-o.ctx.Done():
-	}
-	return a
-}
-
-// Next implements spark.Execution.
-func (o *Output) Next() (spark.Event, error) {
-	select {
-	case event, ok := <-o.events:
-		if ok {
-			return event, nil
-		}
-		if o.err != nil {
-			return event, o.err
-		}
-		return event, io.EOF
-	case <-o.stream.Done():
-	case <-o.engine.life.Done():
-	}
-	return spark.Event{}, spark.ErrUnreachable
-}
-
-// Ack implements spark.Execution.
-func (o *Output) Ack(size int64) {
-	o.unacked.Add(-size)
-	select {
-	case o.acked <- struct{}{}:
-	default:
-	}
-}
-
-// Answer implements spark.Execution.
-func (o *Output) Answer(a spark.Answer) { o.answers <- a }
-
-// Cancel implements spark.Execution.
-func (o *Output) Cancel() { o.cancel() }

@@ -3,6 +3,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"log/slog"
@@ -80,15 +81,15 @@ func (c *Cluster) Apply(cfg api.Config) {
 // Snapshot returns the current configuration.
 func (c *Cluster) Snapshot() *policy.Snapshot { return c.snapshot.Load() }
 
-// Manager starts the engine manager of one more gateway node.
-func (c *Cluster) Manager() *engine.Manager {
+// Manager starts the engine manager of one more gateway node, which may have a peer address.
+func (c *Cluster) Manager(peerAddress ...string) *engine.Manager {
 	c.mu.Lock()
 	c.nodes++
 	node := string(rune('a' + c.nodes))
 	c.mu.Unlock()
 	l := &launcher{Cluster: c}
 	m, err := engine.Start(context.Background(), engine.Options{
-		Settings: c.Settings, Node: node, Store: c.Store, Keyring: c.Keyring, Snapshot: c.Snapshot, Directory: c.Directory,
+		Settings: c.Settings, Node: node, PeerAddress: cmp.Or(peerAddress...), Store: c.Store, Keyring: c.Keyring, Snapshot: c.Snapshot, Directory: c.Directory,
 		Clusters: map[string]engine.Cluster{"local": {Launcher: l, OnHost: true}},
 		Dial:     c.dial, Log: slog.New(slog.DiscardHandler),
 	})

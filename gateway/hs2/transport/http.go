@@ -149,6 +149,7 @@ func (h *httpServer) call(w http.ResponseWriter, r *http.Request, p auth.Princip
 	}
 	b.request = body.Bytes()
 
+	p.PerRequest = true
 	conn := h.server.handler.Connect(p)
 	defer conn.Close(false)
 	if b.reply, err = conn.Serve(r.Context(), b.request, b.reply[:0]); err != nil {

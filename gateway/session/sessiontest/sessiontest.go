@@ -17,10 +17,10 @@ func Everyone() api.Config {
 	}
 }
 
-// Manager starts the session manager of one more gateway node.
-func Manager(t enginetest.T, c *enginetest.Cluster) *session.Manager {
+// Manager starts the session manager of one more gateway node, which may have a peer address.
+func Manager(t enginetest.T, c *enginetest.Cluster, peerAddress ...string) *session.Manager {
 	m := session.Start(session.Options{
-		Snapshot: c.Snapshot, Directory: c.Directory, Engines: c.Manager(), Keyring: c.Keyring,
+		Snapshot: c.Snapshot, Directory: c.Directory, Engines: c.Manager(peerAddress...), Keyring: c.Keyring, Shared: c.Store,
 		SparkVersions: map[string]string{"default": enginetest.SparkVersion}, Log: slog.New(slog.DiscardHandler),
 	})
 	t.Cleanup(m.Close)

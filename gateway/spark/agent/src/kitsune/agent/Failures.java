@@ -25,6 +25,12 @@ final class Failures {
     return new Refused("the statement was cancelled", "HY008");
   }
 
+  static Refused moved() {
+    return new Refused(
+        "another gateway has taken this session over, and the statement's outcome is not known here",
+        "08003");
+  }
+
   static Refused forbidden(String message) {
     return new Refused(message, "42501");
   }

@@ -129,7 +129,7 @@ final class Guard extends SparkStrategy {
     if (operation == null) {
       throw Failures.forbidden("settings can change only in a statement that the gateway sent");
     }
-    Protocol.Answer answer = operation.ask(new Protocol.Question(verb, key, value));
+    Protocol.Answer answer = operation.outlet.ask(new Protocol.Question(verb, key, value));
     if (answer.refusal() != null) {
       throw Failures.forbidden(answer.refusal());
     }

@@ -153,7 +153,7 @@ final class PartitionStream {
       partitions.taken(piece);
       int rows = (int) Math.min(FrameWriter.rowsIn(frame), remaining);
       FrameWriter.cut(frame, rows);
-      operation.sendRows(frame);
+      operation.outlet.sendRows(frame);
       remaining -= rows;
       sentBytes += frame.length;
     }

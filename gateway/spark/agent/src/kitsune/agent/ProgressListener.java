@@ -54,7 +54,7 @@ final class ProgressListener extends SparkListener {
     Count count = counts.get(operation);
     if (System.nanoTime() - count.reported >= INTERVAL) {
       count.reported = System.nanoTime();
-      operation.emit("progress", new Protocol.Progress(count.done, count.total));
+      operation.outlet.mention("progress", new Protocol.Progress(count.done, count.total));
     }
   }
 }

@@ -51,13 +51,30 @@ final class Protocol {
 
   record Stopped(boolean stopped) {}
 
-  record OpenSession(String session, String node, String user, Map<String, String> settings) {}
+  record OpenSession(
+      String session,
+      String node,
+      String user,
+      Map<String, String> settings,
+      String record,
+      long keepMillis) {}
 
-  record CloseSession(String session) {}
+  record Ref(String session, String node, String operation) {}
+
+  record Locate(String id) {}
+
+  record Transfer(String session, String from, String to) {}
+
+  record Found(String session, String node, String record, List<Kept> operations) {}
+
+  record Kept(String operation, String record, boolean resumable) {}
 
   record Statement(
       String session,
+      String node,
       String operation,
+      String record,
+      boolean resume,
       String sql,
       String call,
       JsonNode args,
@@ -69,7 +86,7 @@ final class Protocol {
 
   record Question(String verb, String key, String value) {}
 
-  record Answer(String refusal, boolean apply, String key, String value) {}
+  record Answer(String refusal, boolean apply, String key, String value, String record) {}
 
   /** One message from the gateway on an Execute stream. */
   record Control(Statement statement, long ack, Answer answer, boolean cancel) {}

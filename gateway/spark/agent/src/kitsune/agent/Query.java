@@ -128,16 +128,16 @@ final class Query {
     try (FrameWriter frames = new FrameWriter(layout, held, NO_LIMIT)) {
       begin();
       while (frames.hasNext()) {
-        operation.sendRows(frames.next(FrameWriter.FRAME_BYTES));
+        operation.outlet.sendRows(frames.next(FrameWriter.FRAME_BYTES));
       }
     }
   }
 
   private void begin() {
     undoOverlay.run();
-    operation.emit("schema", layout.describe());
+    operation.outlet.send("schema", layout.describe());
     if (!layout.isEmpty()) {
-      operation.emit(FrameWriter.schemaFrame(layout));
+      operation.outlet.send(FrameWriter.schemaFrame(layout));
     }
   }
 }

@@ -1,6 +1,7 @@
 package kitsune.agent;
 
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
@@ -43,10 +44,14 @@ final class Service {
     unary(service, "Renew", Protocol.Renew.class, this::renew);
     unary(service, "Stop", Protocol.Stop.class, this::stop);
     unary(service, "OpenSession", Protocol.OpenSession.class, this::open);
-    unary(service, "CloseSession", Protocol.CloseSession.class, this::close);
+    unary(service, "CloseSession", Protocol.Ref.class, silent(sessions::close));
+    unary(service, "Begin", Protocol.Ref.class, silent(sessions::begin));
+    unary(service, "Release", Protocol.Ref.class, silent(sessions::release));
+    unary(service, "Locate", Protocol.Locate.class, request -> sessions.locate(request.id()));
+    unary(service, "Transfer", Protocol.Transfer.class, sessions::transfer);
     service.addMethod(
         Rpc.method(NAME + "/Execute", MethodType.BIDI_STREAMING),
-        ServerCalls.asyncBidiStreamingCall(events -> new Operation(sessions, events)));
+        ServerCalls.asyncBidiStreamingCall(events -> new ExecuteCall(sessions, events)));
     return service.build();
   }
 
@@ -68,9 +73,11 @@ final class Service {
     return NOTHING;
   }
 
-  private Object close(Protocol.CloseSession request) {
-    sessions.close(request.session());
-    return NOTHING;
+  private static <T> Function<T, Object> silent(Consumer<T> action) {
+    return request -> {
+      action.accept(request);
+      return NOTHING;
+    };
   }
 
   private static <T> void unary(

@@ -3,6 +3,8 @@ package kitsune.agent;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.catalyst.CurrentUserContext;
 import org.apache.spark.sql.classic.RuntimeConfig;
@@ -13,12 +15,26 @@ import scala.jdk.javaapi.CollectionConverters;
 /** One client's Spark session, and the identity that its statements run under. */
 final class Session {
   final String user;
-  final String node;
   final SparkSession spark;
+
+  /** Those that are running, and durable ones until the gateway releases them. */
+  final Map<String, Operation> operations = new ConcurrentHashMap<>();
+
+  /** How long the session waits for another node after its own has gone silent, in nanoseconds. */
+  final long keep;
+
+  /** The gateway's sealed state of a durable session, or null. */
+  volatile String record;
+
+  // Guarded by Sessions.
+  String node;
+  long heard = System.nanoTime();
 
   Session(SparkSession root, Protocol.OpenSession request) {
     user = request.user();
     node = request.node();
+    record = request.record();
+    keep = TimeUnit.MILLISECONDS.toNanos(request.keepMillis());
     // As initial options, the settings are also what RESET returns to.
     spark =
         new SparkSession(
@@ -80,8 +96,27 @@ final class Session {
     }
   }
 
+  /** A statement that is only waiting for a gateway to come back does not count. */
+  boolean isWorking() {
+    return operations.values().stream().anyMatch(op -> op.isRunning() && !op.outlet.isWaiting());
+  }
+
+  Protocol.Found describe(String id) {
+    return new Protocol.Found(
+        id,
+        node,
+        record,
+        operations.values().stream()
+            .filter(op -> op.statement().record() != null)
+            .map(
+                op ->
+                    new Protocol.Kept(
+                        op.statement().operation(), op.statement().record(), op.outlet.resumable()))
+            .toList());
+  }
+
   void close() {
-    Operation.cancelAll(this);
+    operations.values().forEach(Operation::cancel);
     // Dropping a view frees what was cached under it, which would otherwise outlive the session.
     for (String view :
         CollectionConverters.asJava(spark.sessionState().catalog().getTempViewNames())) {

@@ -1,0 +1,109 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+)
+
+const (
+	slotPrefix  = "slots/"
+	slotTimeout = time.Second
+	slotPolling = 200 * time.Millisecond
+	// slotRetry is how long limits stay per node after the store failed to answer.
+	slotRetry = 5 * time.Second
+)
+
+// slots makes a limit hold across nodes: a limit of n is n keys in the store, each held by at most
+// one node and lost with it. While the store is out of reach, limits hold on each node alone.
+type slots struct {
+	m      *Manager
+	failed usage
+}
+
+// take returns the function that frees a slot, or nil if all are taken.
+func (s *slots) take(ctx context.Context, name string, limit int) (free func()) {
+	lease := s.m.Engines.StoreLease()
+	if limit == 0 || s.m.Shared == nil || lease == nil || !s.failed.idle(slotRetry) {
+		return func() {}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slotTimeout)
+	defer cancel()
+	dir := slotPrefix + url.PathEscape(name) + "/"
+	for {
+		held, err := s.m.Shared.List(ctx, dir)
+		if err == nil && len(held) >= limit {
+			return nil
+		}
+		key, version := dir+vacancy(held, len(dir), limit), int64(0)
+		if err == nil {
+			version, err = s.m.Shared.Commit(ctx, store.Op{Key: key, Lease: lease})
+		}
+		if err == nil {
+			return func() { s.free(store.Op{Key: key, Version: version, Delete: true}, lease) }
+		}
+		if !errors.Is(err, store.ErrConflict) {
+			s.m.Log.Warn("limits hold on this node alone until the store answers", "error", err)
+			s.failed.touch()
+			return func() {}
+		}
+	}
+}
+
+// await is take that waits for a slot.
+func (s *slots) await(ctx context.Context, name string, limit int) (free func(), err error) {
+	for {
+		if free = s.take(ctx, name, limit); free != nil {
+			return free, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(slotPolling):
+		}
+	}
+}
+
+// vacancy starts at random, so that nodes seldom go for the same slot.
+func vacancy(held []store.Entry, dirLength, limit int) string {
+	taken := make(map[string]bool, len(held))
+	for _, entry := range held {
+		taken[entry.Key[dirLength:]] = true
+	}
+	i := rand.IntN(limit)
+	for taken[strconv.Itoa(i)] {
+		i = (i + 1) % limit
+	}
+	return strconv.Itoa(i)
+}
+
+// free tries once in the caller's time, so that a client that reconnects finds its slot free, and
+// then in the background.
+func (s *slots) free(op store.Op, lease store.Lease) {
+	try := func() bool {
+		ctx, cancel := context.WithTimeout(s.m.ctx, slotTimeout)
+		defer cancel()
+		_, err := s.m.Shared.Commit(ctx, op)
+		return err == nil || errors.Is(err, store.ErrConflict)
+	}
+	if s.failed.idle(slotRetry) && try() {
+		return
+	}
+	s.failed.touch()
+	s.m.workers.Go(func() {
+		for !try() {
+			select {
+			case <-s.m.ctx.Done():
+				return
+			case <-lease.Done():
+				return
+			case <-time.After(slotRetry):
+			}
+		}
+	})
+}
