@@ -91,8 +91,9 @@ func (s *site) testBeeline(t *testing.T) {
 		assert.True(t, slices.Equal(want, rows), "%.30q", rows)
 	})
 	t.Run("each AES key type, from the trusted realm and through the old principal", func(t *testing.T) {
-		for _, keyType := range []string{"aes128-cts", "aes128-sha2", "aes256-sha2"} {
+		for keyType, id := range map[string]int32{"aes128-cts": 17, "aes128-sha2": 19, "aes256-sha2": 20} {
 			s.kdc.admin(t, "HOME.TEST", "setstr hive/localhost session_enctypes "+keyType)
+			require.Equal(t, id, s.kdc.ticket(t, "carol@PARTNER.TEST", "hive").Key.KeyType)
 			url := jdbc(s.protected, ";principal=hive/_HOST@HOME.TEST;saslQop=")
 			rows, err := s.beeline(t, s.kdc.kinit(t, "carol@PARTNER.TEST"), "", withTicket(url+"auth-int"), withTicket(url+"auth-conf"))
 			require.NoError(t, err, keyType)
@@ -129,11 +130,25 @@ func (s *site) testBeeline(t *testing.T) {
 	})
 }
 
+// python runs a script that holds the tickets in cache. The libraries in first replace the usual ones.
+func (k *kdc) python(t *testing.T, cache string, first []tools.Tool, args ...string) string {
+	t.Helper()
+	var path []string
+	for _, library := range append(first, pythonClients) {
+		dir, err := library.Get(t.Context())
+		require.NoError(t, err)
+		path = append(path, dir)
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "python3", args...)
+	cmd.Env = append(os.Environ(), "PYTHONPATH="+strings.Join(path, ":"), "KRB5_CONFIG="+k.config, "KRB5CCNAME="+cache, "no_proxy=localhost")
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return strings.TrimSpace(string(out))
+}
+
 func (s *site) testPython(t *testing.T) {
-	clients, err := pythonClients.Get(t.Context())
-	require.NoError(t, err)
-	old, err := oldThrift.Get(t.Context())
-	require.NoError(t, err)
 	type args = map[string]any
 	cache, token := s.kdc.kinit(t, "alice@HOME.TEST"), s.issuer.Token(t, "dave", nil)
 	secure := args{"use_ssl": true, "ca_cert": s.ca.CertFile}
@@ -164,16 +179,11 @@ func (s *site) testPython(t *testing.T) {
 			maps.Copy(all, tt.login)
 			arguments, err := json.Marshal(all)
 			require.NoError(t, err)
-			path := clients
+			var first []tools.Tool
 			if strings.HasSuffix(tt.name, "0.16") {
-				path = old + ":" + clients
+				first = append(first, oldThrift)
 			}
-			cmd := exec.CommandContext(t.Context(), "python3", "testdata/query.py", strings.Fields(tt.name)[0], string(arguments))
-			var stderr strings.Builder
-			cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONPATH="+path, "KRB5_CONFIG="+s.kdc.config, "KRB5CCNAME="+cache, "no_proxy=localhost"), &stderr
-			out, err := cmd.Output()
-			require.NoError(t, err, stderr.String())
-			assert.Equal(t, tt.want+"\n", string(out))
+			assert.Equal(t, tt.want, s.kdc.python(t, cache, first, "testdata/query.py", strings.Fields(tt.name)[0], string(arguments)))
 		})
 	}
 }

@@ -3,6 +3,7 @@
 package auth
 
 import (
+	"net"
 	"testing"
 	"time"
 
@@ -30,6 +31,10 @@ func TestKerberosTickets(t *testing.T) {
 			assert.Equal(t, accepted, present(t, k.ticket(t, "alice@HOME.TEST", service))(), service)
 		}
 		assert.Equal(t, accepted, present(t, k.ticket(t, "carol@PARTNER.TEST", "kitsune"))())
+	})
+	t.Run("SPNEGO, with the gateway proving itself", func(t *testing.T) {
+		_, port, _ := net.SplitHostPort(g.http)
+		assert.Equal(t, "alice@HOME.TEST", k.python(t, k.kinit(t, "alice@HOME.TEST"), nil, "testdata/spnego.py", port, g.ca.CertFile))
 	})
 	t.Run("wrong service", func(t *testing.T) {
 		g.refusesBoth(t, "the ticket is for the service", present(t, k.ticket(t, "alice@HOME.TEST", "hdfs")))

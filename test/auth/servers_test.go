@@ -5,6 +5,7 @@ package auth
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -164,5 +165,14 @@ func startSaslauthd(t *testing.T) (socket string, stop func()) {
 	users := h.write(t, "users", "dave:dave-pw:kitsune\nerin:erin-pw:sshd\n")
 	h.write(t, "pam.d/kitsune", "auth required %[1]s passdb=%[2]s\naccount required %[1]s passdb=%[2]s\n", modules[0], users)
 	h.env = []string{"LD_PRELOAD=libpam_wrapper.so", "PAM_WRAPPER=1", "PAM_WRAPPER_SERVICE_DIR=" + h.path("pam.d")}
+	// pam_wrapper copies the stack into /tmp, and leaves it there when its process is signalled.
+	t.Cleanup(func() {
+		copies, _ := filepath.Glob("/tmp/pam.*/kitsune")
+		for _, path := range copies {
+			if text, _ := os.ReadFile(path); strings.Contains(string(text), users) {
+				_ = os.RemoveAll(filepath.Dir(path))
+			}
+		}
+	})
 	return h.path("mux"), h.serve(t, h.path("mux"), "saslauthd", "-d", "-a", "pam", "-n", "1", "-m", h.dir)
 }

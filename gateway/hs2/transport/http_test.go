@@ -127,7 +127,7 @@ func TestCookieEndsWithItsLifetimeOrItsToken(t *testing.T) {
 }
 
 func TestNegotiateAndPythonsCookies(t *testing.T) {
-	const service, python = "HTTP/gateway@EXAMPLE.COM", "Python/THttpClient (app.py)"
+	const python = "Python/THttpClient (app.py)"
 	kdc, settings := kerberostest.NewIssuer(t, "secret", service), passwords(t)
 	settings.Kerberos = &kerberos.Settings{Keytab: kdc.Keytab, Principals: []string{service}}
 	f := start(t, Settings{Transport: "http"}, settings)
