@@ -81,17 +81,16 @@ func (c *conn) Serve(ctx context.Context, request, reply []byte) ([]byte, error)
 			return answered, nil
 		}
 		if !errors.Is(err, relay.ErrNotSent) && (ctx.Err() != nil || !c.repeatable(ctx, request)) {
-			return c.fail(ctx, request, reply, fmt.Errorf("the session's gateway was lost during this call, whose outcome is unknown; the session itself goes on: %w", err)), nil
+			return c.fail(ctx, request, reply, fmt.Errorf("the session's gateway was lost during this call, whose outcome is unknown. The session goes on, but do not read on in a result: %w", err)), nil
 		}
 		route.Unreachable = append(route.Unreachable, address)
 	}
 }
 
-// repeatable reports whether a request may be served again after an unknown outcome. A fetch may,
-// since the node that takes over refuses it if any rows could have been sent.
+// repeatable reports whether a request may be served again after an unknown outcome.
 func (c *conn) repeatable(ctx context.Context, request []byte) bool {
 	h, _ := c.codec.ReadCall(ctx, request)
-	return h.Method != string(tcli.ExecuteStatement)
+	return h.Method != string(tcli.ExecuteStatement) && h.Method != string(tcli.FetchResults)
 }
 
 func (c *conn) fail(ctx context.Context, request, reply []byte, cause error) []byte {

@@ -126,12 +126,17 @@ func TestASessionOutlivesItsNode(t *testing.T) {
 	})
 }
 
-func TestAStatementWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
+func TestACallWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	withFleet(t, api.Limits{}, func(t *testing.T, f *fleet) {
 		f.lossy.Store(true)
 		_, err := try(f.at("b").peer, tcli.ExecuteStatement, &tcli.ExecuteReq{SessionHandle: f.session, Statement: "insert"})
 		require.ErrorContains(t, err, "outcome is unknown")
 		assert.EqualValues(t, 1, f.executed.Load())
+
+		// The node that failed may only have been passing the fetch on to an owner that is alive.
+		op := f.at("a").start("interval")
+		_, err = try(f.at("b").peer, tcli.FetchResults, &tcli.FetchReq{OperationHandle: op, MaxRows: 1})
+		require.ErrorContains(t, err, "outcome is unknown")
 	})
 }
 
