@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -35,6 +36,8 @@ func (s *slots) take(ctx context.Context, name string, limit int) (free func()) 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slotTimeout)
 	defer cancel()
 	dir := slotPrefix + url.PathEscape(name) + "/"
+	// The value tells this claim from another node's, should the store's answer be lost.
+	mark := []byte(strconv.FormatUint(rand.Uint64(), 36))
 	for {
 		held, err := s.m.Shared.List(ctx, dir)
 		if err == nil && len(held) >= limit {
@@ -42,7 +45,10 @@ func (s *slots) take(ctx context.Context, name string, limit int) (free func()) 
 		}
 		key, version := dir+vacancy(held, len(dir), limit), int64(0)
 		if err == nil {
-			version, err = s.m.Shared.Commit(ctx, store.Op{Key: key, Lease: lease})
+			version, err = s.m.Shared.Commit(ctx, store.Op{Key: key, Value: mark, Lease: lease})
+			if err != nil && !errors.Is(err, store.ErrConflict) {
+				s.retry(lease, func(ctx context.Context) error { return s.disown(ctx, key, mark) })
+			}
 		}
 		if err == nil {
 			return func() { s.free(store.Op{Key: key, Version: version, Delete: true}, lease) }
@@ -85,24 +91,46 @@ func vacancy(held []store.Entry, dirLength, limit int) string {
 // free tries once in the caller's time, so that a client that reconnects finds its slot free, and
 // then in the background.
 func (s *slots) free(op store.Op, lease store.Lease) {
-	try := func() bool {
-		ctx, cancel := context.WithTimeout(s.m.ctx, slotTimeout)
-		defer cancel()
+	remove := func(ctx context.Context) error {
 		_, err := s.m.Shared.Commit(ctx, op)
-		return err == nil || errors.Is(err, store.ErrConflict)
+		return err
 	}
-	if s.failed.idle(slotRetry) && try() {
-		return
+	if !s.failed.idle(slotRetry) || !s.settles(remove) {
+		s.failed.touch()
+		s.retry(lease, remove)
 	}
-	s.failed.touch()
+}
+
+// disown deletes a slot if a write whose outcome was unknown did take it.
+func (s *slots) disown(ctx context.Context, key string, mark []byte) error {
+	entry, err := s.m.Shared.Get(ctx, key)
+	if err == nil && bytes.Equal(entry.Value, mark) {
+		_, err = s.m.Shared.Commit(ctx, store.Op{Key: key, Version: entry.Version, Delete: true})
+	}
+	return err
+}
+
+// settles reports whether a removal leaves nothing more to do.
+func (s *slots) settles(remove func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(s.m.ctx, slotTimeout)
+	defer cancel()
+	err := remove(ctx)
+	return err == nil || errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound)
+}
+
+// retry goes on in the background until a removal settles, or the lease takes the slot with it.
+func (s *slots) retry(lease store.Lease, remove func(context.Context) error) {
 	s.m.workers.Go(func() {
-		for !try() {
+		for {
 			select {
 			case <-s.m.ctx.Done():
 				return
 			case <-lease.Done():
 				return
 			case <-time.After(slotRetry):
+			}
+			if s.settles(remove) {
+				return
 			}
 		}
 	})
