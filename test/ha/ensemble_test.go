@@ -152,7 +152,8 @@ ssl.trustStore.location=%s
 `, dir, portOf(s.plain), portOf(s.secure), keyStore, e.tls.ca))
 		s.command = []string{
 			filepath.Join(get(t, tools.Java), "bin", "java"), "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-			"-Dzookeeper.jmx.log4j.disable=true", "-cp", strings.Join(jars, ":"), "org.apache.zookeeper.server.quorum.QuorumPeerMain", config,
+			"-Dzookeeper.jmx.log4j.disable=true", "-Dznode.container.checkIntervalMs=200",
+			"-cp", strings.Join(jars, ":"), "org.apache.zookeeper.server.quorum.QuorumPeerMain", config,
 		}
 		e.servers = append(e.servers, s)
 	}

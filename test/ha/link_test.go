@@ -21,6 +21,8 @@ type link struct {
 	// loseAnswers is how many more transactions reach the server and then have their connection cut.
 	loseAnswers atomic.Int64
 	requests    atomic.Int64
+	// beforeTransaction, if set, is called once while the next transaction is held back.
+	beforeTransaction atomic.Pointer[func()]
 
 	ensemble *ensemble
 	greeting atomic.Pointer[[]byte] // the latest from a server, which names the session
@@ -93,7 +95,13 @@ func (l *link) carry(client net.Conn, address string) {
 	})
 	pump(server, client, func(frame []byte, first bool) bool {
 		l.requests.Add(1)
-		if !first && field(frame, 1) == transaction && l.loseAnswers.Add(-1) >= 0 {
+		if first || field(frame, 1) != transaction {
+			return true
+		}
+		if intervene := l.beforeTransaction.Swap(nil); intervene != nil {
+			(*intervene)()
+		}
+		if l.loseAnswers.Add(-1) >= 0 {
 			doomed.Store(field(frame, 0))
 		}
 		return true

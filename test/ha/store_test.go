@@ -210,6 +210,40 @@ func TestStoreFindsOutWhatBecameOfALostAnswer(t *testing.T) {
 	assert.False(t, ended(l))
 }
 
+func TestStoreTellsAKeyFromItsSuccessor(t *testing.T) {
+	e := zooKeeper(t)
+	settings, link := e.settings(), e.link(t)
+	s, other := open(t, settings, link.addresses...), open(t, settings)
+	version := put(t, s, "a/k", "first")
+	link.beforeTransaction.Store(new(func() {
+		for _, op := range []store.Op{{Key: "a/k", Version: version, Delete: true}, {Key: "a/k"}} {
+			_, err := other.Commit(t.Context(), op)
+			assert.NoError(t, err)
+		}
+	}))
+	_, err := s.Commit(t.Context(), store.Op{Key: "a/k", Version: version})
+	require.ErrorIs(t, err, store.ErrConflict)
+}
+
+func TestStoreLeavesNoEmptyDirectory(t *testing.T) {
+	e := zooKeeper(t)
+	settings, visitor := e.settings(), e.visitor(t)
+	settings.PasswordFile = ""
+	settings.Chroot = "/unguarded-" + rand.Text()
+	s := open(t, settings)
+	shows := follow(t, s, "a/")
+	for range 2 {
+		l := leaseKey(t, s, "a/b/c/k")
+		shows("a/b/c/k=")
+		require.NoError(t, l.Release(t.Context()))
+		shows("")
+		eventually(t, "the directories went", func() bool {
+			exists, _, err := visitor.Exists(settings.Chroot + "/keys/a")
+			return err == nil && !exists
+		})
+	}
+}
+
 func TestStoreRidesOutALeaderChange(t *testing.T) {
 	e := zooKeeper(t)
 	settings := e.settings()

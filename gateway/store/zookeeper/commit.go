@@ -77,7 +77,7 @@ func (c *commit) run(ctx context.Context, n *session) (int64, error) {
 		return 0, fmt.Errorf("%w: its ZooKeeper session ended", store.ErrUnavailable)
 	}
 	for {
-		dirs, keys, err := c.survey(n)
+		guards, keys, err := c.survey(n)
 		if err != nil {
 			return 0, err
 		}
@@ -92,7 +92,7 @@ func (c *commit) run(ctx context.Context, n *session) (int64, error) {
 			return receipt.Mzxid, nil
 		}
 		c.inDoubt.Store(nil)
-		requests, err := c.plan(n, dirs, keys)
+		requests, err := c.plan(n, guards, keys)
 		if err != nil {
 			return 0, err
 		}
@@ -108,41 +108,68 @@ func (c *commit) run(ctx context.Context, n *session) (int64, error) {
 		if !transient(err) {
 			c.inDoubt.Store(nil)
 		}
-		if !errors.Is(err, zk.ErrBadVersion) && !errors.Is(err, zk.ErrNodeExists) && !errors.Is(err, zk.ErrNoNode) {
+		if err := c.repair(n, requests, err); err != nil {
 			return 0, err
 		}
 	}
 }
 
-// survey reads the keys' directories, which it creates if need be, and then the keys. A missing key is nil.
-func (c *commit) survey(n *session) (dirs map[string]int32, keys []*zk.Stat, err error) {
+// repair returns nil if a failed transaction is worth planning again.
+func (c *commit) repair(n *session, requests []any, failure error) error {
+	if errors.Is(failure, zk.ErrBadVersion) || errors.Is(failure, zk.ErrNodeExists) {
+		return nil
+	} else if !errors.Is(failure, zk.ErrNoNode) {
+		return failure
+	}
+	made := map[string]bool{}
+	for _, request := range requests {
+		if create, ok := request.(*zk.CreateRequest); ok && !made[path.Dir(create.Path)] {
+			made[path.Dir(create.Path)] = true
+			if err := c.makeContainers(n, path.Dir(create.Path)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// survey reads each key's guard and then the key, which is nil if it is missing.
+func (c *commit) survey(n *session) (guards []int32, keys []*zk.Stat, err error) {
 	if _, err := n.Sync(c.root); err != nil {
 		return nil, nil, err
 	}
-	dirs, keys = map[string]int32{}, make([]*zk.Stat, len(c.ops))
-	for _, op := range c.ops {
-		dir := path.Dir(c.keyPath(op.Key))
-		if _, seen := dirs[dir]; seen {
-			continue
-		}
-		stat, err := n.stat(dir)
-		if err == nil && stat == nil {
-			stat, err = &zk.Stat{}, n.makeDirs(dir, c.private, c.private)
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		dirs[dir] = stat.Version
-	}
+	guards, keys = make([]int32, len(c.ops)), make([]*zk.Stat, len(c.ops))
 	var reads errgroup.Group
 	reads.SetLimit(pipelined)
 	for i, op := range c.ops {
-		reads.Go(func() (err error) {
-			keys[i], err = n.stat(c.keyPath(op.Key))
+		reads.Go(func() error {
+			_, guard, err := n.Get(c.guardPath(op.Key))
+			if errors.Is(err, zk.ErrNoNode) {
+				guard, err = &zk.Stat{}, n.makeDirs(c.guardPath(op.Key), c.private, c.private)
+			}
+			if err == nil {
+				guards[i] = guard.Version
+				keys[i], err = n.stat(c.keyPath(op.Key))
+			}
 			return err
 		})
 	}
-	return dirs, keys, reads.Wait()
+	return guards, keys, reads.Wait()
+}
+
+// makeContainers creates a directory of keys, and those above it. ZooKeeper deletes them once they
+// are empty again, so that keys named after users or engines leave nothing behind.
+func (c *commit) makeContainers(n *session, dir string) error {
+	_, err := n.CreateContainer(dir, nil, zk.FlagContainer, c.private)
+	if errors.Is(err, zk.ErrNoNode) && Within(path.Dir(dir), c.root+"/"+keysDir) {
+		if err = c.makeContainers(n, path.Dir(dir)); err == nil {
+			return c.makeContainers(n, dir)
+		}
+	}
+	if errors.Is(err, zk.ErrNodeExists) {
+		return nil
+	}
+	return err
 }
 
 func (n *session) stat(path string) (*zk.Stat, error) {
@@ -155,13 +182,12 @@ func (n *session) stat(path string) (*zk.Stat, error) {
 
 // plan makes a transaction that holds only while the keys are as surveyed. ZooKeeper compares a
 // node's own count of writes, which starts again when the node is deleted and made anew. So whoever
-// creates a key also writes to its directory, and whoever relies on a key checks the directory too.
-func (c *commit) plan(n *session, dirs map[string]int32, keys []*zk.Stat) ([]any, error) {
+// creates a key also writes to its guard, and whoever relies on a key checks the guard too.
+func (c *commit) plan(n *session, guards []int32, keys []*zk.Stat) ([]any, error) {
 	var checks, writes, marks []any
-	checked, marked := map[string]bool{}, map[string]bool{}
 	for i, op := range c.ops {
 		node, stat := c.keyPath(op.Key), keys[i]
-		dir, count, version := path.Dir(node), int32(anyVersion), int64(0)
+		count, version := int32(anyVersion), int64(0)
 		if stat != nil {
 			version = stat.Mzxid
 		}
@@ -182,9 +208,7 @@ func (c *commit) plan(n *session, dirs map[string]int32, keys []*zk.Stat) ([]any
 		switch {
 		case stat == nil && writing:
 			writes = append(writes, &zk.CreateRequest{Path: node, Data: op.Value, Acl: c.private, Flags: flags})
-			if !marked[dir] {
-				marked[dir], marks = true, append(marks, &zk.SetDataRequest{Path: dir, Version: anyVersion})
-			}
+			marks = append(marks, &zk.SetDataRequest{Path: c.guardPath(op.Key), Version: anyVersion})
 			continue
 		case stat == nil:
 		case op.CheckOnly:
@@ -194,8 +218,8 @@ func (c *commit) plan(n *session, dirs map[string]int32, keys []*zk.Stat) ([]any
 		default:
 			writes = append(writes, &zk.SetDataRequest{Path: node, Data: op.Value, Version: count})
 		}
-		if !checked[dir] && (op.Version != store.Any || stat == nil) {
-			checked[dir], checks = true, append(checks, &zk.CheckVersionRequest{Path: dir, Version: dirs[dir]})
+		if op.Version != store.Any || stat == nil {
+			checks = append(checks, &zk.CheckVersionRequest{Path: c.guardPath(op.Key), Version: guards[i]})
 		}
 	}
 	return slices.Concat(checks, writes, marks), nil
