@@ -31,8 +31,21 @@ func quotasOf(id auth.Identity, p *policy.Placement) []quota {
 	}
 }
 
+type taker func(ctx context.Context, name string, limit int) (free func())
+
 // enter counts a session, and returns the function that uncounts it, which may be called again.
 func (c *census) enter(ctx context.Context, id auth.Identity, p *policy.Placement) (leave func(), err error) {
+	return count(ctx, id, p, c.take, c.slots.take)
+}
+
+// rejoin counts a session that another node had admitted, and never refuses it.
+func (c *census) rejoin(ctx context.Context, id auth.Identity, p *policy.Placement) (leave func()) {
+	unlimited := func(ctx context.Context, name string, _ int) func() { return c.take(ctx, name, 0) }
+	leave, _ = count(ctx, id, p, unlimited, c.slots.insist)
+	return leave
+}
+
+func count(ctx context.Context, id auth.Identity, p *policy.Placement, takers ...taker) (leave func(), err error) {
 	var undo []func()
 	leave = sync.OnceFunc(func() {
 		for _, f := range undo {
@@ -40,7 +53,7 @@ func (c *census) enter(ctx context.Context, id auth.Identity, p *policy.Placemen
 		}
 	})
 	for _, q := range quotasOf(id, p) {
-		for _, take := range []func(context.Context, string, int) func(){c.take, c.slots.take} {
+		for _, take := range takers {
 			free := take(ctx, "sessions/"+q.key, q.limit)
 			if free == nil {
 				leave()
@@ -51,14 +64,6 @@ func (c *census) enter(ctx context.Context, id auth.Identity, p *policy.Placemen
 		}
 	}
 	return leave, nil
-}
-
-// rejoin counts a session that another node had admitted, and never refuses it.
-func (c *census) rejoin(ctx context.Context, id auth.Identity, p *policy.Placement) (leave func()) {
-	if leave, err := c.enter(ctx, id, p); err == nil {
-		return leave
-	}
-	return func() {}
 }
 
 // take is slots.take for this node's own sessions.

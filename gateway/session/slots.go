@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
@@ -16,6 +17,7 @@ const (
 	slotPrefix  = "slots/"
 	slotTimeout = time.Second
 	slotPolling = 200 * time.Millisecond
+	slotReclaim = 2 * time.Second
 	// slotRetry is how long limits stay per node after the store failed to answer.
 	slotRetry = 5 * time.Second
 )
@@ -27,11 +29,68 @@ type slots struct {
 	failed usage
 }
 
+// slot is a key in the store, for as long as its lease lasts.
+type slot struct {
+	removal store.Op
+	lease   store.Lease
+}
+
 // take returns the function that frees a slot, or nil if all are taken.
 func (s *slots) take(ctx context.Context, name string, limit int) (free func()) {
-	lease := s.m.Engines.StoreLease()
-	if limit == 0 || s.m.Shared == nil || lease == nil || !s.failed.idle(slotRetry) {
+	if limit == 0 || s.m.Shared == nil {
 		return func() {}
+	}
+	held, full := s.claim(ctx, name, limit)
+	if full {
+		return nil
+	}
+	return s.keep(name, limit, held)
+}
+
+// insist is take for something that is already admitted. It gets its slot once one is free.
+func (s *slots) insist(ctx context.Context, name string, limit int) (free func()) {
+	if free = s.take(ctx, name, limit); free == nil {
+		free = s.keep(name, limit, nil)
+	}
+	return free
+}
+
+// keep claims a slot whenever it has none, so that other nodes count it again after an outage.
+func (s *slots) keep(name string, limit int, held *slot) (free func()) {
+	ctx, cancel := context.WithCancel(s.m.ctx)
+	var keeper sync.WaitGroup
+	keeper.Go(func() {
+		for {
+			if held != nil {
+				select {
+				case <-ctx.Done():
+					return
+				case <-held.lease.Done():
+					held = nil
+				}
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(slotReclaim):
+				held, _ = s.claim(ctx, name, limit)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		keeper.Wait()
+		if held != nil {
+			s.free(held.removal, held.lease)
+		}
+	}
+}
+
+// claim returns neither a slot nor full while the store is out of reach.
+func (s *slots) claim(ctx context.Context, name string, limit int) (_ *slot, full bool) {
+	lease := s.m.Engines.StoreLease()
+	if lease == nil || !s.failed.idle(slotRetry) {
+		return nil, false
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slotTimeout)
 	defer cancel()
@@ -41,7 +100,7 @@ func (s *slots) take(ctx context.Context, name string, limit int) (free func()) 
 	for {
 		held, err := s.m.Shared.List(ctx, dir)
 		if err == nil && len(held) >= limit {
-			return nil
+			return nil, true
 		}
 		key, version := dir+vacancy(held, len(dir), limit), int64(0)
 		if err == nil {
@@ -51,12 +110,12 @@ func (s *slots) take(ctx context.Context, name string, limit int) (free func()) 
 			}
 		}
 		if err == nil {
-			return func() { s.free(store.Op{Key: key, Version: version, Delete: true}, lease) }
+			return &slot{store.Op{Key: key, Version: version, Delete: true}, lease}, false
 		}
 		if !errors.Is(err, store.ErrConflict) {
 			s.m.Log.Warn("limits hold on this node alone until the store answers", "error", err)
 			s.failed.touch()
-			return func() {}
+			return nil, false
 		}
 	}
 }

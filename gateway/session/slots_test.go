@@ -45,3 +45,23 @@ func TestASlotWhoseAnswerWasLostIsNotHeldForGood(t *testing.T) {
 		}
 	})
 }
+
+func TestASessionIsCountedAgainAfterItsNodesLeaseEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg := sessiontest.Everyone()
+		cfg.SharePolicies[0].Limits = &api.Limits{MaxSessionsPerUser: new(1)}
+		cluster, alice := enginetest.New(t, cfg), auth.Principal{Name: "alice"}
+		a, b := sessiontest.Manager(t, cluster, "a"), sessiontest.Manager(t, cluster, "b")
+		s, err := a.Open(t.Context(), alice, nil, "")
+		require.NoError(t, err)
+		time.Sleep(time.Minute)
+		require.NoError(t, a.Engines.StoreLease().Release(t.Context()))
+		time.Sleep(time.Minute)
+
+		_, err = b.Open(t.Context(), alice, nil, "")
+		require.ErrorContains(t, err, "max_sessions_per_user")
+		s.Close()
+		_, err = b.Open(t.Context(), alice, nil, "")
+		require.NoError(t, err)
+	})
+}
