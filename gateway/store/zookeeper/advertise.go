@@ -66,7 +66,7 @@ func (a *advertisement) keep(ctx context.Context, posted *session) {
 // post first removes what an earlier session, or an attempt whose answer was lost, has left.
 func (a *advertisement) post(ctx context.Context, n *session) (*session, error) {
 	a.sessions.Store(n.id, true)
-	err := n.makeDirs(a.dir, a.public, a.public)
+	err := a.makeDirs(n, a.dir)
 	if err == nil {
 		_, err = a.remove(ctx, n)
 	}

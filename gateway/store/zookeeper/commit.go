@@ -145,7 +145,7 @@ func (c *commit) survey(n *session) (guards []int32, keys []*zk.Stat, err error)
 		reads.Go(func() error {
 			_, guard, err := n.Get(c.guardPath(op.Key))
 			if errors.Is(err, zk.ErrNoNode) {
-				guard, err = &zk.Stat{}, n.makeDirs(c.guardPath(op.Key), c.private, c.private)
+				guard, err = &zk.Stat{}, c.makeDirs(n, c.guardPath(op.Key))
 			}
 			if err == nil {
 				guards[i] = guard.Version

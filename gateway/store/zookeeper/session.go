@@ -137,7 +137,7 @@ func (s *Store) prepare(n *session) error {
 			return err
 		}
 	}
-	err := n.makeDirs(s.root, s.private, s.public)
+	err := s.makeDirs(n, s.root)
 	var acl []zk.ACL
 	if err == nil {
 		acl, _, err = n.GetACL(s.root)
@@ -148,7 +148,7 @@ func (s *Store) prepare(n *session) error {
 		}
 	}
 	if err == nil {
-		err = n.makeDirs(path.Dir(n.receipt), s.private, s.private)
+		err = s.makeDirs(n, path.Dir(n.receipt))
 	}
 	if err == nil {
 		_, err = n.Create(n.receipt, nil, zk.FlagEphemeral, s.private)
@@ -159,15 +159,19 @@ func (s *Store) prepare(n *session) error {
 	return s.explain(err)
 }
 
-// makeDirs creates a node and its ancestors, where they are missing.
-func (n *session) makeDirs(dir string, acl, ancestors []zk.ACL) error {
+// makeDirs creates a node and its ancestors, where they are missing. Anyone may read those outside the chroot.
+func (s *Store) makeDirs(n *session, dir string) error {
 	switch exists, _, err := n.Exists(dir); {
 	case exists && err == nil, errors.Is(err, zk.ErrNoAuth): // only a node that exists has an ACL
 		return nil
 	case err != nil:
 		return err
 	}
-	err := n.makeDirs(path.Dir(dir), ancestors, ancestors)
+	acl := s.public
+	if Within(dir, s.root) {
+		acl = s.private
+	}
+	err := s.makeDirs(n, path.Dir(dir))
 	if err == nil {
 		_, err = n.Create(dir, nil, zk.FlagPersistent, acl)
 	}
