@@ -130,7 +130,7 @@ func (m *managed) planRemoval(ctx context.Context, ref api.Ref, diags *diag.Diag
 	}
 	if len(engines) > 0 {
 		diags.AddWarning(fmt.Sprintf("This change retires %s of %s", describeEngines(len(engines), sessions), ref),
-			"The pool goes away, so its engines take no new sessions and stop once they have drained.")
+			"The pool goes away, so its engines stop once their running statements finish.")
 	}
 	return err
 }

@@ -53,18 +53,30 @@ func (kitsune) Schema(_ context.Context, _ provider.SchemaRequest, resp *provide
 	resp.Schema = schema.Schema{
 		Description: "Manages a Kitsune gateway: its engine pools, and the rules that decide what each SQL client gets.",
 		Attributes: map[string]schema.Attribute{
-			"endpoint": schema.StringAttribute{Optional: true,
-				MarkdownDescription: "URL of the admin API. It must be `https` unless it is on loopback. Defaults to `KITSUNE_ENDPOINT`, then `" + api.DefaultEndpoint + "`."},
-			"endpoints": schema.ListAttribute{Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Instead of `endpoint`: several URLs of the same gateway, tried in order. `KITSUNE_ENDPOINT` may also list several, with commas."},
-			"token": schema.StringAttribute{Optional: true, Sensitive: true,
-				MarkdownDescription: "API token or OIDC token. Defaults to `KITSUNE_TOKEN`."},
-			"ca_certificate": schema.StringAttribute{Optional: true,
-				MarkdownDescription: "PEM certificates to trust instead of the system's. Defaults to the content of the file named by `KITSUNE_CA_FILE`."},
-			"client_certificate": schema.StringAttribute{Optional: true,
-				MarkdownDescription: "PEM certificate to present. Defaults to the content of the file named by `KITSUNE_CLIENT_CERT_FILE`."},
-			"client_key": schema.StringAttribute{Optional: true, Sensitive: true,
-				MarkdownDescription: "PEM key of that certificate. Defaults to the content of the file named by `KITSUNE_CLIENT_KEY_FILE`."},
+			"endpoint": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "URL of the admin API. It must be `https` unless it is on loopback. Defaults to `KITSUNE_ENDPOINT`, then `" + api.DefaultEndpoint + "`.",
+			},
+			"endpoints": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Instead of `endpoint`: several URLs of the same gateway, tried in order. `KITSUNE_ENDPOINT` may also list several, with commas.",
+			},
+			"token": schema.StringAttribute{
+				Optional: true, Sensitive: true,
+				MarkdownDescription: "API token or OIDC token. Defaults to `KITSUNE_TOKEN`.",
+			},
+			"ca_certificate": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "PEM certificates to trust instead of the system's. Defaults to the content of the file named by `KITSUNE_CA_FILE`.",
+			},
+			"client_certificate": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "PEM certificate to present. Defaults to the content of the file named by `KITSUNE_CLIENT_CERT_FILE`.",
+			},
+			"client_key": schema.StringAttribute{
+				Optional: true, Sensitive: true,
+				MarkdownDescription: "PEM key of that certificate. Defaults to the content of the file named by `KITSUNE_CLIENT_KEY_FILE`.",
+			},
 		},
 	}
 }

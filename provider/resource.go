@@ -64,8 +64,10 @@ func (m *managed) Schema(ctx context.Context, _ resource.SchemaRequest, resp *re
 		PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
 	}
 	if m.collection.Kind == api.KindEnginePool {
-		attrs[waitAttribute] = schema.BoolAttribute{Optional: true,
-			MarkdownDescription: "Whether a create or an update waits until an engine with these settings has started, and fails with the engine's own error if none can."}
+		attrs[waitAttribute] = schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "Whether a create or an update waits until an engine with these settings has started, and fails with the engine's own error if none can.",
+		}
 	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: m.collection.Doc,

@@ -101,8 +101,10 @@ type Named struct {
 }
 
 func (s *Server) serveTokens() {
-	serve(s, operation{route: "POST /v1/tokens", id: "issue-token", role: api.RoleReadOnly, status: http.StatusCreated,
-		summary: "Issue a token. Only an admin without a scope issues named ones"},
+	serve(s, operation{
+		route: "POST /v1/tokens", id: "issue-token", role: api.RoleReadOnly, status: http.StatusCreated,
+		summary: "Issue a token. Only an admin without a scope issues named ones",
+	},
 		func(ctx context.Context, caller token.Caller, in *body[api.TokenRequest]) (*body[api.Token], error) {
 			issued, err := s.tokens.Issue(ctx, caller, in.Body)
 			return &body[api.Token]{issued}, err
@@ -112,8 +114,10 @@ func (s *Server) serveTokens() {
 			tokens, err := s.tokens.List(ctx, caller)
 			return page(tokens, *in, func(t api.Token) string { return t.Name }), err
 		})
-	serve(s, operation{route: "DELETE /v1/tokens/{name}", id: "revoke-token", role: api.RoleReadOnly,
-		summary: "Revoke a token. Only an admin without a scope revokes named ones"},
+	serve(s, operation{
+		route: "DELETE /v1/tokens/{name}", id: "revoke-token", role: api.RoleReadOnly,
+		summary: "Revoke a token. Only an admin without a scope revokes named ones",
+	},
 		func(ctx context.Context, caller token.Caller, in *Named) (*struct{}, error) {
 			return nil, s.tokens.Revoke(ctx, caller, in.Name)
 		})

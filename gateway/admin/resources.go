@@ -58,12 +58,16 @@ func (s *Server) serveCollection(c *api.Collection) {
 
 	serve(s, operation{route: "GET " + all, id: "list-" + c.Path, role: api.RoleReadOnly, response: many, summary: "List each " + kind}, h.list)
 	serve(s, operation{route: "GET " + each, id: "get" + id, role: api.RoleReadOnly, response: one, summary: "Read one " + kind}, h.get)
-	serve(s, operation{route: "POST " + all, id: "create" + id, role: api.RoleAdmin, request: one, response: one, status: http.StatusCreated,
-		summary: "Create one " + kind}, h.create)
+	serve(s, operation{
+		route: "POST " + all, id: "create" + id, role: api.RoleAdmin, request: one, response: one, status: http.StatusCreated,
+		summary: "Create one " + kind,
+	}, h.create)
 	serve(s, operation{route: "PUT " + each, id: "update" + id, role: api.RoleAdmin, request: one, response: one, summary: "Replace one " + kind}, h.update)
 	serve(s, operation{route: "DELETE " + each, id: "delete" + id, role: api.RoleAdmin, summary: "Delete one " + kind}, h.delete)
-	serve(s, operation{route: "POST /v1/previews/" + c.Path, id: "preview" + id, role: api.RoleReadOnly, request: one,
-		summary: "Say what writing one " + kind + " would do"}, h.preview)
+	serve(s, operation{
+		route: "POST /v1/previews/" + c.Path, id: "preview" + id, role: api.RoleReadOnly, request: one,
+		summary: "Say what writing one " + kind + " would do",
+	}, h.preview)
 }
 
 func (h resources) decode(data []byte) (api.Resource, error) {

@@ -132,8 +132,10 @@ func TestPreviewCountsTheEnginesThatAChangeReplaces(t *testing.T) {
 	g := start(t, admin.Settings{}, pool)
 	compiled, _ := g.backend.Config.Snapshot().Pool("p")
 	g.fleet.live = []api.Engine{
-		{Pool: "p", Revision: compiled.Revision, Sessions: 3}, {Pool: "p", Revision: compiled.Revision, Sessions: 1},
-		{Pool: "p", Draining: true, Sessions: 9}, {Pool: "other", Sessions: 9},
+		{Pool: "p", Revision: compiled.Revision, Sessions: 3},
+		{Pool: "p", Revision: compiled.Revision, Sessions: 1},
+		{Pool: "p", Draining: true, Sessions: 9},
+		{Pool: "other", Sessions: 9},
 	}
 	preview := func(edit func(*api.EnginePool)) api.Preview {
 		edited := pool

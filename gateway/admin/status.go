@@ -26,16 +26,24 @@ type (
 
 func (s *Server) serveStatus() {
 	serve(s, operation{route: "GET /v1/gateway", id: "get-gateway", role: api.RoleReadOnly, summary: "Describe the gateway"}, s.gateway)
-	serve(s, operation{route: "POST /v1/gateway/drain", id: "drain-gateway", role: api.RoleOperator,
-		summary: "Stop the node that answers, once its running work has finished"}, s.drain)
+	serve(s, operation{
+		route: "POST /v1/gateway/drain", id: "drain-gateway", role: api.RoleOperator,
+		summary: "Stop the node that answers, once its running work has finished",
+	}, s.drain)
 	serve(s, operation{route: "GET /v1/engines", id: "list-engines", role: api.RoleReadOnly, summary: "List engines"}, s.engines)
 	serve(s, operation{route: "GET /v1/sessions", id: "list-sessions", role: api.RoleReadOnly, summary: "List open sessions"}, s.sessions)
-	serve(s, operation{route: "DELETE /v1/engines/{id}", id: "stop-engine", role: api.RoleOperator,
-		summary: "Stop an engine at once, failing its statements"}, s.stopEngine)
-	serve(s, operation{route: "POST /v1/engine-pools/{name}/recycle", id: "recycle-pool", role: api.RoleOperator,
-		summary: "Drain a pool's engines, so that new sessions get new ones"}, s.recycle)
-	serve(s, operation{route: "POST /v1/engine-pools/{name}/prove", id: "prove-pool", role: api.RoleOperator,
-		summary: "Wait until an engine with the pool's current settings has started"}, s.prove)
+	serve(s, operation{
+		route: "DELETE /v1/engines/{id}", id: "stop-engine", role: api.RoleOperator,
+		summary: "Stop an engine at once, failing its statements",
+	}, s.stopEngine)
+	serve(s, operation{
+		route: "POST /v1/engine-pools/{name}/recycle", id: "recycle-pool", role: api.RoleOperator,
+		summary: "Drain a pool's engines, so that new sessions get new ones",
+	}, s.recycle)
+	serve(s, operation{
+		route: "POST /v1/engine-pools/{name}/prove", id: "prove-pool", role: api.RoleOperator,
+		summary: "Wait until an engine with the pool's current settings has started",
+	}, s.prove)
 }
 
 func (s *Server) gateway(context.Context, token.Caller, *struct{}) (*body[api.Gateway], error) {

@@ -21,7 +21,7 @@ var (
 	ErrUnavailable = errors.New("the store is unavailable")
 )
 
-// Any, as an Op's version, accepts the key at any version or absent.
+// Any is the version with which an Op accepts the key at any version, or absent.
 const Any int64 = -1
 
 // Entry is a key as last written. Keys are paths: non-empty segments of any text, joined by "/".

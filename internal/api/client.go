@@ -85,7 +85,7 @@ type request struct {
 }
 
 // call sends a request, decodes the answer into out unless that is nil, and returns the ETag.
-func (c *Client) call(ctx context.Context, req request, out any) (string, error) {
+func (c *Client) call(ctx context.Context, req request, out any) (string, error) { //nolint:unparam // Generic callers use the ETag.
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval = firstPause
 	var failures []error // of the latest round
@@ -120,7 +120,7 @@ func (c *Client) attempt(ctx context.Context, endpoint string, req request, out 
 	}
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	resp, body, err := c.exchange(ctx, endpoint, req)
+	resp, body, err := c.exchange(ctx, endpoint, req) //nolint:bodyclose // exchange has read and closed it.
 	if err != nil {
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return "", false, fmt.Errorf("%w; if a private CA signed it, give that CA's certificate", err)

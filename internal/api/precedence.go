@@ -121,8 +121,11 @@ func (m Match) anyone() bool {
 
 func (m Match) narrowers() [5]dimension {
 	return [...]dimension{
-		{m.AuthenticatedUsers, covered}, {m.ClientCIDRs, networkCovered},
-		{m.RequestedClusters, covered}, {m.Profiles, covered}, {m.Pools, covered},
+		{m.AuthenticatedUsers, covered},
+		{m.ClientCIDRs, networkCovered},
+		{m.RequestedClusters, covered},
+		{m.Profiles, covered},
+		{m.Pools, covered},
 	}
 }
 

@@ -81,7 +81,7 @@ func TestASecretLeavesNoTrace(t *testing.T) {
 		}
 		for place, text := range places {
 			require.NotEmpty(t, text, place)
-			require.False(t, strings.Contains(text, marker), place)
+			require.Zero(t, strings.Count(text, marker), place)
 		}
 		require.Contains(t, places["/v1/route?user=a"], "spark.custom.password")
 
