@@ -18,8 +18,10 @@ var (
 	uncaught = regexp.MustCompile(`^(?:Exception in thread "main" |.*User class threw exception: )(.*)`)
 	// These are the last words of the agent, the JVM and spark-submit.
 	verdict = regexp.MustCompile(`^(kitsune: no |Terminating due to |Error: |Error occurred during |Invalid |Unrecognized |Could not reserve |Too small )`)
-	noise   = regexp.MustCompile(`^(\s+at |\s+\.\.\. \d+ more|WARNING: |\s*$)`)
-	warning = regexp.MustCompile(`^\S+ \S+ (WARN|INFO) `)
+	// A JVM that does not start says little else, and words its reason in many ways.
+	stillborn = regexp.MustCompile(`(?m)^(Error: Could not create the Java Virtual Machine|Error occurred during initialization of )`)
+	noise     = regexp.MustCompile(`^(\s+at |\s+\.\.\. \d+ more|WARNING: |\s*$)`)
+	warning   = regexp.MustCompile(`^\S+ \S+ (WARN|INFO) `)
 )
 
 // Cause picks the lines of a Java program's output that say why it failed. It is empty if the
@@ -27,10 +29,11 @@ var (
 func Cause(output string) string {
 	lines := slices.DeleteFunc(strings.Split(output, "\n"), noise.MatchString)
 	var cause []string
+	noJVM := stillborn.MatchString(output)
 	for i, line := range lines {
 		if m := uncaught.FindStringSubmatch(line); m != nil {
 			cause = append([]string{m[1]}, explanation(lines[i+1:])...)
-		} else if verdict.MatchString(line) {
+		} else if verdict.MatchString(line) || noJVM && i >= len(lines)-lastLines {
 			cause = append(cause, line)
 		}
 	}
