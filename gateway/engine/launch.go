@@ -112,7 +112,7 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	}
 	m.report(e, submitted, fmt.Sprintf("to cluster %q", n.Launch.Cluster))
 
-	r, err := m.awaitRegistration(ctx, e)
+	r, err := m.awaitRegistration(ctx, e, n)
 	if err != nil {
 		return err
 	}
@@ -127,9 +127,10 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	})
 }
 
-func (m *Manager) awaitRegistration(ctx context.Context, e *engine) (spark.Registration, error) {
+func (m *Manager) awaitRegistration(ctx context.Context, e *engine, n need) (spark.Registration, error) {
 	for {
 		status, err := m.cluster(e).Status(ctx, e.id)
+		status.Detail = n.Launch.Scrub(status.Detail)
 		switch {
 		case err != nil:
 			m.warn("cannot get an engine's status", err, "engine", e.id)
@@ -170,7 +171,7 @@ func (m *Manager) prepare(ctx context.Context, e *engine, n need, address string
 		if err := spark.Run(ctx, agent, ref, sql); errors.Is(err, spark.ErrUnreachable) {
 			return fmt.Errorf("init_sql[%d]: %w", i, err)
 		} else if err != nil {
-			return Final(fmt.Errorf("init_sql[%d]: %w", i, err))
+			return Final(fmt.Errorf("init_sql[%d]: %s", i, n.Launch.Scrub(err.Error())))
 		}
 	}
 	if n.background || (n.Claim.Level == "" && n.Pool.Spares > 0) {

@@ -52,7 +52,7 @@ func (l Launch) Redacted() map[string]string {
 	}
 	conf := maps.Clone(l.Conf)
 	for key := range l.secrets {
-		conf[key] = "(secret)"
+		conf[key] = hiddenSecret
 	}
 	return conf
 }

@@ -67,7 +67,7 @@ func TestPlansAndARunningEngine(t *testing.T) {
 
 func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 	g := stack.Start(t, stack.Options{})
-	const wait, broken = "wait_for_ready = true", `spark_conf = { "spark.driver.extraJavaOptions" = "-Xss1x" }`
+	const wait, broken = "wait_for_ready = true", `spark_conf = { "spark.driver.extraJavaOptions" = "-Xss1k" }`
 	for _, c := range []cli{oldest, newest, tofu} {
 		t.Run(c.name, func(t *testing.T) {
 			name := strings.ReplaceAll(c.name, ".", "_")
@@ -78,7 +78,7 @@ func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 			require.Contains(t, w.read("terraform.tfstate"), `"tainted"`)
 			require.Equal(t, []string{"replace " + address}, w.set(block("engine_pool", name)).apply().changes)
 
-			w.set(block("engine_pool", name, wait, broken, "launch_retries = 0")).fails("Invalid thread stack size: -Xss1x", apply...)
+			w.set(block("engine_pool", name, wait, broken, "launch_retries = 0")).fails("stack size specified is too small", apply...)
 			require.Equal(t, []string{"update " + address}, w.plan().changes, "the failure is not forgotten")
 			w.apply("-destroy")
 		})
