@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io/fs"
@@ -42,6 +43,7 @@ func TestResults(t *testing.T) {
 	t.Run("a large ORDER BY is in order", g.orderBy)
 	t.Run("many tiny partitions", g.tinyPartitions)
 	t.Run("cancel frees the cores", g.cancel)
+	t.Run("one user's long job leaves others their share", g.fairShare)
 	t.Run("limits give errors", g.limits)
 	t.Run("lost blocks", g.lostBlocks)
 	t.Run("5 GB with a stalled reader", g.hugeResult)
@@ -184,6 +186,20 @@ func (g sharedEngine) cancel(t *testing.T) {
 		require.Error(t, op.Wait(t.Context()))
 		requireSequence(t, s, "SELECT id FROM range(10)", 10)
 	}
+}
+
+func (g sharedEngine) fairShare(t *testing.T) {
+	// Hours of short tasks, behind which a first-come scheduler would keep bob.
+	long := start(t, g.Session(t, "alice", nil), "SELECT max(hash(id)) FROM range(0, 10000000000000, 1, 50000)")
+	require.Eventually(t, func() bool {
+		lines, _ := long.Logs(t.Context())
+		return strings.Contains(strings.Join(lines, ""), "of 50000 tasks done")
+	}, time.Minute, 100*time.Millisecond)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := g.Session(t, "bob", nil).Query(ctx, "SELECT id FROM range(10)")
+	require.NoError(t, err)
+	require.NoError(t, long.Cancel(t.Context()))
 }
 
 func (g sharedEngine) limits(t *testing.T) {

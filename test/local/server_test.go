@@ -2,9 +2,12 @@ package local
 
 import (
 	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -69,4 +72,23 @@ func TestBadInputIsNamedAndTheGatewayKeepsServing(t *testing.T) {
 	require.NoError(t, g.Apply(t.Context(), api.EnginePool{Name: "pool"}, api.SharePolicy{Name: "everyone", Pool: "pool"}))
 	_, err = g.Session(t, "alice", nil).Query(t.Context(), "SELECT 1")
 	require.ErrorContains(t, err, "set SPARK_HOME")
+}
+
+func TestAPoolLaunchesItsOwnRuntime(t *testing.T) {
+	home := t.TempDir()
+	for name, content := range map[string]string{
+		"jars/spark-core_2.13-4.1.9.jar": "",
+		"bin/spark-submit":               "#!/bin/sh\necho 'Error: this is the next runtime'\n",
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o700))
+	}
+	g := stack.Start(t, stack.Options{Config: fmt.Sprintf("runtimes: {next: {spark_home: %q}}", home)})
+	require.NoError(t, g.Apply(t.Context(),
+		api.EnginePool{Name: "canary", Runtime: "next", LaunchRetries: new(0)}, api.SharePolicy{Name: "everyone", Pool: "canary"}))
+	_, err := g.Session(t, "alice", nil).Query(t.Context(), "SELECT 1")
+	require.ErrorContains(t, err, "this is the next runtime")
+
+	require.NoError(t, os.Rename(filepath.Join(home, "jars/spark-core_2.13-4.1.9.jar"), filepath.Join(home, "jars/spark-core_2.12-3.5.1.jar")))
+	require.ErrorContains(t, g.Restart(t.Context()), "holds Spark 3.5.1, and this version of Kitsune runs Spark 4.1.x")
 }
