@@ -17,7 +17,7 @@ const maxRegistration = 16 << 10
 // NewRegistrar returns the server that starting engines call. The engine's id comes from its
 // certificate. An error from register makes the engine exit.
 func NewRegistrar(config *tls.Config, register func(engineID string, r Registration) error) *grpc.Server {
-	handle := func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+	handle := func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		var r Registration
 		if err := decode(&r); err != nil {
 			return nil, err

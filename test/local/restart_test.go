@@ -61,6 +61,18 @@ func TestRestarts(t *testing.T) {
 		requireSales(t, "dave")
 	})
 
+	t.Run("later engines start from an archive of classes", func(t *testing.T) {
+		require.Eventually(t, func() bool {
+			archives, _ := filepath.Glob(filepath.Join(g.DataDir, "lib", "*.jsa"))
+			return len(archives) == 1
+		}, 2*patience, 200*time.Millisecond)
+		require.NoError(t, g.API.StopEngine(t.Context(), g.engineOf(t, "dave").ID))
+		// With this option a JVM exits rather than ignore an archive that does not fit.
+		strict := api.EnginePool{Name: "pool", SparkConf: map[string]string{"spark.driver.extraJavaOptions": "-Xshare:on"}}
+		require.NoError(t, g.Apply(t.Context(), strict))
+		requireSales(t, "dave")
+	})
+
 	t.Run("with no gateway an engine stops at the end of its lease", func(t *testing.T) {
 		e := g.engineOf(t, "dave")
 		g.Kill()

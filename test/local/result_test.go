@@ -108,8 +108,8 @@ func (g sharedEngine) blocks() (files []string, size int64) {
 func (g sharedEngine) requireNoBlocks(t *testing.T) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		files, _ := g.blocks()
-		assert.Empty(c, len(files))
+		_, size := g.blocks()
+		assert.Zero(c, size)
 	}, time.Minute, 100*time.Millisecond)
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -172,7 +173,7 @@ func (l *launcher) Status(_ context.Context, id string) (engine.Status, error) {
 	case e == nil:
 		return engine.Status{Phase: engine.Ended, Detail: "unknown"}, nil
 	case e.life.Err() != nil:
-		return engine.Status{Phase: engine.Ended, Detail: context.Cause(e.life).Error()}, nil
+		return engine.Status{Phase: engine.Ended, Detail: fmt.Sprint(context.Cause(e.life))}, nil
 	case e.stuck != nil:
 		return *e.stuck, nil
 	}

@@ -33,28 +33,28 @@ func systemPaths() []string {
 func withoutSecrets(paths, secrets []string, own ...string) []string {
 	secrets = slices.Clone(secrets)
 	for i, secret := range secrets {
-		if real, err := filepath.EvalSymlinks(secret); err == nil {
-			secrets[i] = real
+		if resolved, err := filepath.EvalSymlinks(secret); err == nil {
+			secrets[i] = resolved
 		}
 	}
 	seen := map[string]bool{}
 	var allow func(path string, top bool)
 	allow = func(path string, top bool) {
-		real, err := filepath.EvalSymlinks(path)
+		resolved, err := filepath.EvalSymlinks(path)
 		// A link that an engine could have planted must not grant its target.
-		if err != nil || seen[real] || (!top && real != path) {
+		if err != nil || seen[resolved] || (!top && resolved != path) {
 			return
 		}
-		seen[real] = true
+		seen[resolved] = true
 		switch {
-		case slices.ContainsFunc(secrets, func(secret string) bool { return within(real, secret) }):
-		case slices.ContainsFunc(secrets, func(secret string) bool { return within(secret, real) }):
-			entries, _ := os.ReadDir(real)
+		case slices.ContainsFunc(secrets, func(secret string) bool { return within(resolved, secret) }):
+		case slices.ContainsFunc(secrets, func(secret string) bool { return within(secret, resolved) }):
+			entries, _ := os.ReadDir(resolved)
 			for _, entry := range entries {
-				allow(filepath.Join(real, entry.Name()), false)
+				allow(filepath.Join(resolved, entry.Name()), false)
 			}
 		default:
-			own = append(own, real)
+			own = append(own, resolved)
 		}
 	}
 	for _, path := range paths {

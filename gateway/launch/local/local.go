@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,18 +43,19 @@ type Options struct {
 //	logs/engines/     its output
 //	warehouse/        table data, which all engines share
 //	metastore/        table definitions
-//	lib/              the agent's jar
+//	lib/              the agent's jar, and archives of Spark's classes
 type Launcher struct {
 	Options
 	jar       string
 	metastore *metastore
+	classes   *classArchives
 	exits     sync.Map // engine id to how its process ended, for those that this launcher started
 }
 
 // Open prepares the directories and reserves the metastore's address.
 func Open(o Options) (*Launcher, error) {
 	l := &Launcher{Options: o}
-	for _, dir := range []string{"engines", "run", "logs/engines", "warehouse", "metastore"} {
+	for _, dir := range []string{"engines", "run", "logs/engines", "warehouse", "metastore", "lib/conf"} {
 		if err := os.MkdirAll(l.path(dir), 0o700); err != nil {
 			return nil, err
 		}
@@ -61,6 +64,7 @@ func Open(o Options) (*Launcher, error) {
 	if l.jar, err = agent.Install(l.path("lib")); err != nil {
 		return nil, err
 	}
+	l.classes = newClassArchives(l)
 	l.metastore, err = openMetastore(l)
 	return l, err
 }
@@ -69,10 +73,20 @@ func Open(o Options) (*Launcher, error) {
 func (l *Launcher) Prepare() { l.metastore.warm() }
 
 // Close stops the metastore. Engines are not touched.
-func (l *Launcher) Close() error { return l.metastore.close() }
+func (l *Launcher) Close() error {
+	l.classes.close()
+	return l.metastore.close()
+}
 
 func (l *Launcher) path(parts ...string) string {
 	return filepath.Join(append([]string{l.DataDir}, parts...)...)
+}
+
+// classPath is the agent and Spark. As spark-submit does, it puts SLF4J ahead of jars that bundle it.
+func (l *Launcher) classPath(runtime spark.Runtime) string {
+	jars := filepath.Join(runtime.SparkHome, "jars")
+	logging, _ := filepath.Glob(filepath.Join(jars, "slf4j-api-*"))
+	return strings.Join(slices.Concat([]string{l.jar}, logging, []string{filepath.Join(jars, "*")}), string(os.PathListSeparator))
 }
 
 func (l *Launcher) logOf(id string) string { return l.path("logs", "engines", id+".log") }
@@ -90,14 +104,18 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 	}
 	l.Prepare()
 	dir := l.path("engines", spec.ID)
-	for _, sub := range []string{"conf", "tmp"} {
-		if err := os.MkdirAll(filepath.Join(dir, sub), 0o700); err != nil {
-			return err
-		}
+	if err := os.MkdirAll(filepath.Join(dir, "tmp"), 0o700); err != nil {
+		return err
+	}
+	conf := l.settings(spec, dir)
+	// An archive fits only the class path that it was made for.
+	if spec.Conf["spark.driver.extraClassPath"] == "" {
+		conf["spark.driver.extraClassPath"] = l.classPath(runtime)
+		agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(l.classes.option(runtime, dir)), " ")
 	}
 	for name, content := range map[string][]byte{
 		"bootstrap.json":    spec.Bootstrap,
-		"spark.properties":  submit.Properties(l.settings(spec, dir)),
+		"spark.properties":  submit.Properties(conf),
 		"log4j2.properties": []byte(logSettings),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
@@ -128,7 +146,7 @@ func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
 		conf["spark.sql.warehouse.dir"] = l.warehouseURL()
 	}
 	tmp := filepath.Join(dir, "tmp")
-	for key, value := range map[string]string{
+	maps.Copy(conf, map[string]string{
 		"spark.master":                             "local[" + cores + "]",
 		"spark.app.name":                           spec.Name,
 		"spark.driver.host":                        "127.0.0.1",
@@ -138,9 +156,7 @@ func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
 		"spark.hadoop.hive.exec.scratchdir":        filepath.Join(tmp, "hive"),
 		"spark.dynamicAllocation.enabled":          "false",
 		"spark.hadoop.hive.scratch.dir.permission": "700",
-	} {
-		conf[key] = value
-	}
+	})
 	agent.Prepend(conf, "spark.driver.extraClassPath", l.jar, string(os.PathListSeparator))
 	agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(javaOptions(dir)...), " ")
 	return conf
@@ -188,7 +204,7 @@ func (l *Launcher) command(runtime spark.Runtime, dir string, argv ...string) (*
 	}
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // the process outlives any request
 	cmd.Dir = dir
-	cmd.Env = append(submit.Environment(runtime, dir, filepath.Join(dir, "conf")), "SPARK_LOCAL_IP=127.0.0.1", "TMPDIR="+filepath.Join(dir, "tmp"))
+	cmd.Env = append(submit.Environment(runtime, dir, l.path("lib", "conf")), "SPARK_LOCAL_IP=127.0.0.1", "TMPDIR="+filepath.Join(dir, "tmp"))
 	return cmd, nil
 }
 

@@ -174,7 +174,7 @@ func (m *metastore) run(jvm *metastoreJVM) error {
 		"-Ddatanucleus.schema.autoCreateAll=true",
 		"-Dhive.metastore.schema.verification=false",
 		"-Dhive.metastore.warehouse.dir=" + m.l.warehouseURL(),
-		"-cp", m.l.jar + string(os.PathListSeparator) + filepath.Join(runtime.SparkHome, "jars", "*"),
+		"-cp", m.l.classPath(runtime),
 		agent.MetastoreMain,
 	})...)
 	if err != nil {
