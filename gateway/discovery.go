@@ -1,12 +1,10 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"strings"
 
@@ -49,28 +47,24 @@ func (g *Gateway) register(ctx context.Context, d DiscoverySettings, version str
 	if i < 0 {
 		return fmt.Errorf("listener: none has the address %q", d.Listener)
 	}
-	l := g.settings.Listeners[i]
-	host, port, err := advertised(d.Advertise, g.sql.Addrs()[i])
+	e, err := g.endpoint(i, d.Advertise, login)
 	if err != nil {
 		return fmt.Errorf("advertise: %w", err)
 	}
 	// JDBC drivers read the node's data, and gohive its name.
-	data := []string{"hive.server2.thrift.bind.host=" + host}
-	if strings.EqualFold(l.Transport, "http") {
-		data = append(data, "hive.server2.transport.mode=http", "hive.server2.thrift.http.port="+port,
-			"hive.server2.thrift.http.path="+strings.Trim(cmp.Or(l.HTTPPath, "cliservice"), "/"))
+	data := []string{"hive.server2.thrift.bind.host=" + e.host}
+	if e.httpPath != "" {
+		data = append(data, "hive.server2.transport.mode=http", "hive.server2.thrift.http.port="+e.port, "hive.server2.thrift.http.path="+e.httpPath)
 	} else {
-		data = append(data, "hive.server2.transport.mode=binary", "hive.server2.thrift.port="+port)
+		data = append(data, "hive.server2.transport.mode=binary", "hive.server2.thrift.port="+e.port)
 	}
-	if l.TLS != nil || l.ProxyEndsTLS {
+	if e.tls {
 		data = append(data, "hive.server2.use.SSL=true")
 	}
-	// A driver that is given a principal tries nothing but Kerberos.
-	if login, err = login.Only(l.Methods); err == nil && login.Accepts(auth.Kerberos) && !login.AcceptsSecrets() && !login.Accepts(auth.Certificate) {
-		data = append(data, "hive.server2.authentication=KERBEROS",
-			"hive.server2.authentication.kerberos.principal="+g.settings.Authentication.Kerberos.Principals[0])
+	if e.principal != "" {
+		data = append(data, "hive.server2.authentication=KERBEROS", "hive.server2.authentication.kerberos.principal="+e.principal)
 	}
-	name := fmt.Sprintf("serverUri=%s;version=%s;sequence=", net.JoinHostPort(host, port), strings.ReplaceAll(version, "/", "-"))
+	name := fmt.Sprintf("serverUri=%s;version=%s;sequence=", net.JoinHostPort(e.host, e.port), strings.ReplaceAll(version, "/", "-"))
 	withdraw, err := ensemble.Advertise(ctx, namespace, name, []byte(strings.Join(data, ";")))
 	if err == nil {
 		g.withdrawals = append(g.withdrawals, withdraw)
@@ -84,24 +78,4 @@ func (g *Gateway) withdraw() {
 	for _, withdraw := range g.withdrawals {
 		withdraw()
 	}
-}
-
-// advertised completes a host or host:port, which may be empty, from the address that is bound.
-func advertised(typed string, bound net.Addr) (host, port string, err error) {
-	if host, port, err = net.SplitHostPort(bound.String()); err != nil {
-		return "", "", err
-	}
-	if h, p, err := net.SplitHostPort(typed); err == nil {
-		host, port = h, p
-	} else if typed != "" {
-		host = strings.Trim(typed, "[]")
-	} else if net.ParseIP(host).IsUnspecified() {
-		if host, err = os.Hostname(); err != nil {
-			return "", "", err
-		}
-	}
-	if host == "" || port == "" || strings.Trim(port, "0123456789") != "" || strings.ContainsAny(host, "/;=, ") || net.ParseIP(host).IsUnspecified() {
-		return "", "", fmt.Errorf("%q is not a host or host:port that others can dial", typed)
-	}
-	return host, port, nil
 }

@@ -12,7 +12,6 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -107,7 +106,7 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	})
 	g.onClose(always(g.sessions.Close))
 	g.admin, err = admin.Listen(s.Admin, admin.Backend{
-		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(),
+		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(login),
 		Store: g.store, Config: g.config, Engines: g.engines, Sessions: g.sessions, Directory: directory,
 	}, g.log)
 	if err != nil {
@@ -207,20 +206,6 @@ func (g *Gateway) prepareLocal(ctx context.Context) {
 		case <-changed:
 		}
 	}
-}
-
-func (g *Gateway) jdbcURLs() (urls []string) {
-	for i, addr := range g.sql.Addrs() {
-		l, url := g.settings.Listeners[i], "jdbc:hive2://"+addr.String()+"/default"
-		if l.TLS != nil || l.ProxyEndsTLS {
-			url += ";ssl=true"
-		}
-		if strings.EqualFold(l.Transport, "http") {
-			url += ";transportMode=http;httpPath=" + strings.Trim(cmp.Or(l.HTTPPath, "cliservice"), "/")
-		}
-		urls = append(urls, url)
-	}
-	return urls
 }
 
 func (g *Gateway) onClose(closer func() error) { g.closers = append(g.closers, closer) }

@@ -140,7 +140,7 @@ func (c *cursor) fetch(ctx context.Context, from Orientation, maxRows, maxBytes 
 // seek moves to where a fetch of some rows starts. A refusal leaves the position as it was.
 func (c *cursor) seek(from Orientation, rows int64) error {
 	if from == Next || c.err != nil {
-		return nil
+		return c.err
 	}
 	if err := c.spool.cover(c.frontier); err != nil {
 		return &result.Error{SQLState: "HY106", Message: fmt.Sprintf("cannot go back in this result: %v. Read on, or run the statement again", err)}
