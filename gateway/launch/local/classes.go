@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
@@ -20,9 +19,8 @@ import (
 const (
 	classList = "classes.lst"
 	// A list that has this class is from an engine that has run a Spark job.
-	landmarkClass  = "org/apache/spark/scheduler/ResultTask"
-	listInterval   = 20 * time.Second
-	lowestPriority = 19
+	landmarkClass = "org/apache/spark/scheduler/ResultTask"
+	listInterval  = 20 * time.Second
 )
 
 // classArchives makes a class-data-sharing archive for each runtime, with which a JVM starts
@@ -31,17 +29,30 @@ const (
 // An engine only lists the classes that it loads. A separate JVM builds the archive from the jars,
 // so no engine can put code into another.
 type classArchives struct {
-	l       *Launcher
-	ctx     context.Context
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	tried   sync.Map // archives that a build was started for
+	l        *Launcher
+	ctx      context.Context
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
+	tried    sync.Map // archives that a build was started for
+	building sync.Mutex
 }
 
 func newClassArchives(l *Launcher) *classArchives {
 	a := &classArchives{l: l}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
+	a.clean()
 	return a
+}
+
+func (a *classArchives) builder() process { return process(a.l.path("run", "classes")) }
+func (a *classArchives) dir() string      { return a.l.path("lib", "building") }
+
+// clean ends a build, this gateway's or a killed one's. What it cannot remove is only a waste.
+func (a *classArchives) clean() {
+	ctx, cancel := context.WithTimeout(context.Background(), listInterval)
+	defer cancel()
+	_ = a.builder().kill(ctx)
+	_ = os.RemoveAll(a.dir())
 }
 
 func (a *classArchives) close() {
@@ -103,8 +114,10 @@ func (a *classArchives) awaitList(dir string) []byte {
 }
 
 func (a *classArchives) build(runtime spark.Runtime, list []byte, archive string) error {
-	dir := archive + ".build"
-	defer os.RemoveAll(dir)
+	a.building.Lock()
+	defer a.building.Unlock()
+	defer a.clean()
+	dir, log := a.dir(), a.l.path("logs", "classes.log")
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, classList), list, 0o600)); err != nil {
 		return err
 	}
@@ -113,15 +126,17 @@ func (a *classArchives) build(runtime spark.Runtime, list []byte, archive string
 	if err != nil {
 		return err
 	}
-	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := cmd.Start(); err != nil {
+	exited := make(chan struct{})
+	if err := a.builder().start(cmd, log, func() { close(exited) }); err != nil {
 		return err
 	}
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, cmd.Process.Pid, lowestPriority) // a courtesy to running queries
-	defer context.AfterFunc(a.ctx, func() { _ = cmd.Process.Kill() })()
-	if err := cmd.Wait(); err != nil {
-		return fmt.Errorf("%w: %s", err, output.Bytes()[max(0, output.Len()-500):])
+	select {
+	case <-a.ctx.Done():
+		return a.ctx.Err()
+	case <-exited:
+	}
+	if !cmd.ProcessState.Success() {
+		return fmt.Errorf("%s; see %s", cmd.ProcessState, log)
 	}
 
 	outdated, _ := filepath.Glob(archive[:strings.LastIndexByte(archive, '-')] + "-*.jsa")
