@@ -106,6 +106,10 @@ func (s *Snapshot) place(sub subject, req *Request, policy *sharePolicy, poolNam
 	if claim.Queue, err = s.queue(&sub, group, req.Queue, pool.cluster); err != nil {
 		return nil, err
 	}
+	runAs, err := pool.cluster.EngineUser(policy.spec.RunAs, claim.Level, sub.user, group)
+	if err != nil && pool.cluster.FixesUser {
+		return nil, refuseBy(policy.ref, Misconfigured, "an administrator must correct %s: %v", policy.ref, err)
+	}
 	p := &Placement{
 		Policy: policy.ref.Name, Group: group, Limits: policy.limits,
 		Catalog: req.Catalog, Database: req.Database, Name: req.Name, Variables: req.Variables, Options: req.Options,
@@ -121,7 +125,8 @@ func (s *Snapshot) place(sub subject, req *Request, policy *sharePolicy, poolNam
 	if err != nil {
 		return nil, err
 	}
-	p.Engine, p.AllowCode = pool.engine(claim, overrides), p.grants.allowCode()
+	p.Engine, p.AllowCode = pool.engine(claim, runAs, overrides), p.grants.allowCode()
+	p.Engine.policyLabels = policy.spec.Labels
 	return p, nil
 }
 

@@ -19,7 +19,7 @@ var (
 		Runtimes: map[string]string{"default": "4.1.2", "next": "4.1.3"},
 		Clusters: map[string]api.Cluster{
 			"local": {Type: api.ClusterLocal, DefaultQueue: "default", Paths: []string{"/opt/shared"}},
-			"yarn":  {Type: "yarn", DefaultQueue: "default", FixesUser: true},
+			"yarn":  {Type: "yarn", DefaultQueue: "default", FixesUser: true, RunAsUsers: []string{"svc-*"}},
 		},
 	}
 	mainPool = api.EnginePool{Name: "main"}

@@ -85,6 +85,16 @@ type Engine struct {
 	Claim     Claim
 	Launch    Launch
 	Overrides string // hash of the launch settings that differ from the pool's; empty if none do
+
+	policyLabels map[string]string
+}
+
+// Labels returns the pool's labels and, over them, those of the share policy.
+func (e Engine) Labels() map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, e.Pool.Labels)
+	maps.Copy(labels, e.policyLabels)
+	return labels
 }
 
 type pool struct {
@@ -94,7 +104,7 @@ type pool struct {
 	broken  error
 }
 
-func newPool(p api.EnginePool, host api.Host) *pool {
+func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 	p = api.WithDefaults(p)
 	cluster := host.Clusters[p.Cluster]
 	launch := Launch{Cluster: p.Cluster, Runtime: p.Runtime, Conf: p.Conf(), InitSQL: p.InitSQL}
@@ -106,6 +116,9 @@ func newPool(p api.EnginePool, host api.Host) *pool {
 	}
 	if cluster.FixesUser {
 		launch.Queue = cluster.DefaultQueue
+		if *p.SpareEngines > 0 {
+			launch.RunAs = cfg.SpareUser(p.Name, cluster)
+		}
 	}
 	return &pool{
 		Pool: Pool{
@@ -124,10 +137,10 @@ func newPool(p api.EnginePool, host api.Host) *pool {
 }
 
 // engine combines the pool with a claim and with launch settings that an allowlist has admitted.
-func (p *pool) engine(claim Claim, overrides map[string]string) Engine {
+func (p *pool) engine(claim Claim, runAs string, overrides map[string]string) Engine {
 	e := Engine{Pool: &p.Pool, Claim: claim, Launch: p.launch}
 	if p.cluster.FixesUser {
-		e.Launch.RunAs, e.Launch.Queue = claim.Owner, claim.Queue
+		e.Launch.RunAs, e.Launch.Queue = runAs, claim.Queue
 	}
 	maps.DeleteFunc(overrides, func(key, value string) bool {
 		own, ok := p.launch.Conf[key]

@@ -37,7 +37,7 @@ func Compile(cfg api.Config, host api.Host) *Snapshot {
 		profiles:       map[string]bool{},
 	}
 	for _, p := range cfg.EnginePools {
-		s.pools[p.Name] = newPool(p, host)
+		s.pools[p.Name] = newPool(p, cfg, host)
 	}
 	for _, p := range s.policies.rules {
 		s.learnNames(&p.match)

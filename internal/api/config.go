@@ -21,14 +21,18 @@ type Host struct {
 	Runtimes map[string]string // name to Spark version; "default" always exists
 }
 
-// ClusterLocal is the type of a cluster whose engines run on the gateway's host.
-const ClusterLocal = "local"
+// The types of cluster.
+const (
+	ClusterLocal = "local" // engines run on the gateway's host
+	ClusterYARN  = "yarn"
+)
 
 // Cluster is a place where engines run.
 type Cluster struct {
 	Type         string
 	DefaultQueue string
 	FixesUser    bool     // an engine's user and queue are fixed at launch
+	RunAsUsers   []string // patterns for those that a share policy may name in run_as
 	Paths        []string // host directories that pools may name
 	Secrets      []string // files and directories that no pool may name, even within Paths
 }
@@ -39,7 +43,9 @@ type Cluster struct {
 func (cfg Config) Check(host Host) Problems {
 	found := new(Problems)
 	pools := make(map[string]bool, len(cfg.EnginePools))
+	clusters := make(map[string]Cluster, len(cfg.EnginePools)) // by pool
 	for _, pool := range cfg.EnginePools {
+		clusters[pool.Name] = host.Clusters[WithDefaults(pool).Cluster]
 		pools[pool.Name] = true
 		*found = append(*found, pool.Check(host)...)
 		if pool = WithDefaults(pool); *pool.SpareEngines > 0 {
@@ -60,6 +66,8 @@ func (cfg Config) Check(host Host) Problems {
 		c := checker{found: found, resource: p.Ref()}
 		exists(c.at("pool"), p.Pool)
 		exists(c.at("fallback_pool"), p.FallbackPool)
+		c.at("run_as").runAs(p, clusters[p.Pool])
+		c.at("run_as").runAs(p, clusters[p.FallbackPool])
 	}
 	for _, m := range cfg.QueueMappings {
 		matched(m.Ref(), m.Match)

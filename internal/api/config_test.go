@@ -13,7 +13,7 @@ var twoClusters = api.Host{
 	Runtimes: map[string]string{"default": "4.1.2"},
 	Clusters: map[string]api.Cluster{
 		"local": {Type: api.ClusterLocal, Paths: []string{"/opt/shared/", "/etc/kitsune"}, Secrets: []string{"/etc/kitsune/gateway.keytab"}},
-		"yarn":  {Type: "yarn", FixesUser: true},
+		"yarn":  {Type: "yarn", FixesUser: true, RunAsUsers: []string{"svc"}},
 	},
 }
 
@@ -78,7 +78,7 @@ func TestSparesMustBeClaimable(t *testing.T) {
 	check := func(pool string, level string, allowlists ...api.ConfigAllowlist) error {
 		cfg := api.Config{EnginePools: []api.EnginePool{named[api.EnginePool](t, `"spare_engines":1,`+pool)}, ConfigAllowlists: allowlists}
 		if level != "" {
-			cfg.SharePolicies = []api.SharePolicy{{Name: "all", Pool: "x", ShareLevel: level}}
+			cfg.SharePolicies = []api.SharePolicy{{Name: "all", Pool: "x", ShareLevel: level, RunAs: map[string]string{"SERVER": "svc"}[level]}}
 		}
 		return cfg.Check(twoClusters).Err()
 	}

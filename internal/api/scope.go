@@ -13,7 +13,7 @@ type Scope struct {
 	NamePrefix  string   `json:"name_prefix,omitzero" yaml:"name_prefix" doc:"Start of the name of every resource that it may change, and of every pool that it may use or operate."`
 	Pools       []string `json:"pools,omitzero" yaml:"pools" doc:"Pools that its rules may name, besides those with name_prefix; * is a wildcard."`
 	Groups      []string `json:"groups,omitzero" yaml:"groups" doc:"Groups that its rules may match; * is a wildcard. With groups or users set, each rule must say whom it matches."`
-	Users       []string `json:"users,omitzero" yaml:"users" doc:"Users that its rules may match by name; * is a wildcard."`
+	Users       []string `json:"users,omitzero" yaml:"users" doc:"Users that its rules may match by name or name in run_as; * is a wildcard."`
 	Queues      []string `json:"queues,omitzero" yaml:"queues" doc:"Queues that its queue mappings may name; * is a wildcard."`
 	MinPriority *int     `json:"min_priority,omitzero" yaml:"min_priority" doc:"Lowest priority that its rules may have, so that rules below it always come first."`
 }
@@ -77,6 +77,9 @@ func (s *Scope) Permits(r Resource) Problems {
 	case SharePolicy:
 		s.pool(c.at("pool"), r.Pool)
 		s.pool(c.at("fallback_pool"), r.FallbackPool)
+		if runAs := anyPlaceholder.Replace(r.RunAs); runAs != "" && !covered(s.Users, runAs) {
+			c.at("run_as").errorf("%q is outside the token's scope, which admits users %q", r.RunAs, s.Users)
+		}
 		borrows := slices.ContainsFunc([]string{r.Pool, r.FallbackPool}, func(pool string) bool { return pool != "" && !strings.HasPrefix(pool, s.NamePrefix) })
 		if borrows && slices.Contains(r.Levels(), LevelServer) {
 			c.at("share_level").errorf("a SERVER engine is shared with every policy that uses its pool, so the token's scope admits one only in pools that start with %q", s.NamePrefix)

@@ -25,6 +25,8 @@ func TestScopeKeepsATeamToItsOwn(t *testing.T) {
 		{api.SharePolicy{Name: "fin-s", Match: own, Pool: "fin-p", ShareLevel: "server"}, nil},
 		{api.SharePolicy{Name: "fin-s", Match: own, Pool: "shared", AllowedShareLevels: []string{"server"}}, []string{"share_level"}},
 		{api.ConfigAllowlist{Name: "fin-a", Match: &api.Match{Groups: own.Groups, Pools: []string{"hr-p"}}}, []string{"match.pools[0]"}},
+		{api.SharePolicy{Name: "fin-s", Match: own, Pool: "fin-p", RunAs: "svc-fin"}, nil},
+		{api.SharePolicy{Name: "fin-s", Match: own, Pool: "fin-p", RunAs: "svc-{group}"}, []string{"run_as"}},
 		{api.SharePolicy{Name: "fin-s", Effect: "deny"}, []string{"match.groups"}},
 		{api.ConfigAllowlist{Name: "fin-a", Match: &api.Match{Pools: []string{"fin-p"}}}, []string{"match.groups"}},
 		{api.ConfigAllowlist{Name: "fin-a", Match: &api.Match{Groups: []string{"fin-a", "fin*"}, Users: []string{"*"}}}, []string{"match.users[0]", "match.groups[1]"}},

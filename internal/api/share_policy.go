@@ -32,11 +32,12 @@ type SharePolicy struct {
 	FallbackPool       string   `json:"fallback_pool,omitzero" doc:"Pool to use when the first is full or cannot launch an engine."`
 	ShareLevel         string   `json:"share_level,omitzero" default:"USER" doc:"Who shares an engine: CONNECTION, USER, GROUP or SERVER."`
 	AllowedShareLevels []string `json:"allowed_share_levels,omitzero" doc:"Other levels that a client may choose with kyuubi.engine.share.level."`
+	RunAs              string   `json:"run_as,omitzero" doc:"User that the engines run as on YARN, one of the cluster's run_as_users; {group} stands for the session's group. Required there at levels GROUP and SERVER. Omitted: the session's user."`
 	AllowedSubdomains  []string `json:"allowed_subdomains,omitzero" doc:"Names that a client may give in kyuubi.engine.share.level.subdomain to get a separate engine; * is a wildcard. Omitted: none."`
 
 	Limits  *Limits           `json:"limits,omitzero" doc:"Limits on the sessions that this policy admits."`
 	Prewarm *Prewarm          `json:"prewarm,omitzero" doc:"Engines to keep running for known users, on a weekly schedule."`
-	Labels  map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. They change no behaviour."`
+	Labels  map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. On YARN they become tags of the engines that the policy launches."`
 }
 
 // Limits bound what the sessions of one share policy may use. 0 lifts a limit.
@@ -86,6 +87,7 @@ func (p SharePolicy) Validate() Problems {
 	c.at("share_level").level(p.ShareLevel)
 	c.at("allowed_share_levels").each(p.AllowedShareLevels, checker.level)
 	c.at("allowed_subdomains").each(p.AllowedSubdomains, checker.subdomainPattern)
+	c.at("run_as").runAsName(p.RunAs)
 	c.at("limits").limits(p.Limits)
 	c.at("prewarm").prewarm(p.Prewarm)
 	if p.Denies() {

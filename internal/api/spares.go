@@ -12,15 +12,9 @@ import (
 // spares reports a pool whose spares no session could claim, because every session's engine would
 // be launched differently. A pool that no policy uses yet passes: Terraform creates it first.
 func (c checker) spares(pool EnginePool, cluster Cluster, cfg Config) {
-	var used, asGateway bool
-	for _, p := range cfg.SharePolicies {
-		if p.Pool == pool.Name || p.FallbackPool == pool.Name {
-			used = true
-			asGateway = asGateway || slices.Contains(p.Levels(), LevelServer)
-		}
-	}
-	if cluster.FixesUser && used && !asGateway {
-		c.errorf("nobody could claim a spare: on cluster %q an engine runs as its owner, who must be known at launch; use prewarm in the share policy", pool.Cluster)
+	used := slices.ContainsFunc(cfg.SharePolicies, func(p SharePolicy) bool { return p.Pool == pool.Name || p.FallbackPool == pool.Name })
+	if cluster.FixesUser && used && cfg.SpareUser(pool.Name, cluster) == "" {
+		c.errorf("nobody could claim a spare: on cluster %q an engine runs as its owner, who must be known at launch; use prewarm or run_as in the share policy", pool.Cluster)
 	}
 
 	conf := pool.Conf()

@@ -60,3 +60,11 @@ func HostFiles(key, value string, driverOnHost bool) ([]string, error) {
 	}
 	return files, nil
 }
+
+var steering = folded(`spark.jars.packages spark.jars.ivy* spark.kerberos.keytab spark.kerberos.principal spark.yarn.keytab
+	spark.yarn.principal spark.yarn.archive spark.yarn.jars spark.hadoop.yarn.* spark.hadoop.hadoop.security.*
+	spark.hadoop.fs.defaultFS spark.hadoop.fs.default.name spark.hadoop.fs.viewfs.*`)
+
+// SteersSubmission reports whether a canonical key would make spark-submit for YARN load other code,
+// log in or submit elsewhere, or take the host's files for a cluster's.
+func SteersSubmission(key string) bool { return steering.Match(strings.ToLower(key)) }
