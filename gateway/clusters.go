@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/yarn"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
@@ -24,30 +26,102 @@ type ClusterSettings struct {
 	// Pools may name files under these host directories, and local engines can reach them.
 	ReadablePaths []string `yaml:"readable_paths"`
 	WritablePaths []string `yaml:"writable_paths"`
+	// RunAsUsers are those that a share policy may name in run_as; * is a wildcard.
+	RunAsUsers []string `yaml:"run_as_users"`
+
+	YARN yarn.Settings `yaml:",inline"`
+}
+
+// RegistrarSettings is where starting engines call this gateway, under mutual TLS.
+type RegistrarSettings struct {
+	// Listen defaults to a free port: on loopback, or on every interface if a cluster is not local.
+	Listen string `yaml:"listen"`
+	// Advertise is the host, or host:port, that a cluster's nodes dial. It defaults to the address
+	// in Listen, or to this host's name if that is every interface.
+	Advertise string `yaml:"advertise"`
+}
+
+func (s Settings) registrarListen() string {
+	fallback := "127.0.0.1:0"
+	for name, c := range s.Clusters {
+		if c.kind(name) != localType {
+			fallback = ":0"
+		}
+	}
+	return cmp.Or(s.Registrar.Listen, fallback)
+}
+
+// dialAddress says how engines on this host, or on another, reach a listener.
+func (s RegistrarSettings) dialAddress(listener net.Addr, onHost bool) (string, error) {
+	typed := s.Advertise
+	if onHost {
+		typed = ""
+		if tcp, ok := listener.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+			typed = "127.0.0.1"
+		}
+	}
+	host, port, err := advertised(typed, listener)
+	if err != nil {
+		return "", fmt.Errorf("registrar.advertise: %w", err)
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func (c ClusterSettings) kind(name string) string {
+	return strings.ToLower(cmp.Or(c.Type, name))
 }
 
 // openClusters makes each cluster's launcher, and what resources may know of it.
-func (g *Gateway) openClusters(rs runtimes, registrar net.Addr) (map[string]engine.Cluster, api.Host, error) {
+func (g *Gateway) openClusters(ctx context.Context, rs runtimes, registrar net.Addr) (map[string]engine.Cluster, api.Host, error) {
 	clusters := map[string]engine.Cluster{}
 	host := api.Host{Clusters: map[string]api.Cluster{}, Runtimes: rs.versions()}
 	for name, c := range g.settings.Clusters {
-		kind, paths := strings.ToLower(cmp.Or(c.Type, name)), slices.Concat(c.ReadablePaths, c.WritablePaths)
+		kind, paths := c.kind(name), slices.Concat(c.ReadablePaths, c.WritablePaths)
+		cluster := engine.Cluster{OnHost: kind == localType}
 		var err error
 		switch i := slices.IndexFunc(paths, func(path string) bool { return !filepath.IsAbs(path) }); {
 		case i >= 0:
 			err = fmt.Errorf("path %q is not absolute", paths[i])
 		case kind == localType:
 			err = g.openLocal(c, rs)
-			clusters[name] = engine.Cluster{Launcher: g.local, OnHost: true, Registrar: registrar.String()}
+			cluster.Launcher = g.local
+		case kind == api.ClusterYARN:
+			cluster.Launcher, err = g.openYARN(ctx, name, c, rs)
 		default:
-			err = fmt.Errorf("its type is %q, and must be local", c.Type)
+			err = fmt.Errorf("its type is %q, and must be local or yarn", c.Type)
+		}
+		if err == nil {
+			cluster.Registrar, err = g.settings.Registrar.dialAddress(registrar, cluster.OnHost)
 		}
 		if err != nil {
 			return nil, host, fmt.Errorf("cluster %q: %w", name, err)
 		}
-		host.Clusters[name] = api.Cluster{Type: kind, DefaultQueue: cmp.Or(c.DefaultQueue, "default"), Paths: paths, Secrets: g.settings.secrets()}
+		clusters[name] = cluster
+		host.Clusters[name] = api.Cluster{
+			Type: kind, DefaultQueue: cmp.Or(c.DefaultQueue, "default"), Paths: paths, Secrets: g.settings.secrets(),
+			FixesUser: !cluster.OnHost, RunAsUsers: c.RunAsUsers,
+		}
 	}
 	return clusters, host, nil
+}
+
+func (g *Gateway) openYARN(ctx context.Context, name string, c ClusterSettings, rs runtimes) (engine.Launcher, error) {
+	if !api.IsName(name) {
+		return nil, fmt.Errorf("that is not a name: %s", api.NameRule)
+	}
+	deployment, err := engine.Deployment(ctx, g.store)
+	if err != nil {
+		return nil, err
+	}
+	launcher, err := yarn.Open(yarn.Options{
+		Settings: c.YARN, Deployment: deployment, Dir: filepath.Join(g.settings.DataDir, "yarn", name),
+		Runtime: rs.get, Secrets: g.settings.secrets(), Log: g.log.With("cluster", name),
+	})
+	if err != nil {
+		return nil, err
+	}
+	g.onClose(launcher.Close)
+	return launcher, nil
 }
 
 func (g *Gateway) openLocal(c ClusterSettings, rs runtimes) error {

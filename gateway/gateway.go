@@ -119,12 +119,12 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 }
 
 func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, directory auth.Directory) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", g.settings.registrarListen())
 	if err != nil {
 		return fmt.Errorf("listen for engines: %w", err)
 	}
 	g.onClose(always(func() { _ = listener.Close() }))
-	clusters, host, err := g.openClusters(g.runtimes, listener.Addr())
+	clusters, host, err := g.openClusters(ctx, g.runtimes, listener.Addr())
 	if err != nil {
 		return err
 	}

@@ -49,9 +49,10 @@ type Settings struct {
 	Discovery []DiscoverySettings `yaml:"discovery"`
 	Peers     *PeerSettings       `yaml:"peers"`
 
-	Runtimes map[string]spark.Runtime   `yaml:"runtimes"`
-	Clusters map[string]ClusterSettings `yaml:"clusters"`
-	Engines  engine.Settings            `yaml:"engines"`
+	Runtimes  map[string]spark.Runtime   `yaml:"runtimes"`
+	Clusters  map[string]ClusterSettings `yaml:"clusters"`
+	Engines   engine.Settings            `yaml:"engines"`
+	Registrar RegistrarSettings          `yaml:"registrar"`
 
 	file string // that the settings came from
 }
@@ -124,6 +125,9 @@ func (s Settings) secrets() []string {
 	files = append(files, s.Store.ZooKeeper.Files()...)
 	for _, l := range s.Listeners {
 		files = append(files, l.Files()...)
+	}
+	for _, c := range s.Clusters {
+		files = append(files, c.YARN.Keytab)
 	}
 	files = slices.DeleteFunc(files, func(path string) bool { return path == "" })
 	for i, path := range files {

@@ -36,6 +36,7 @@ type engine struct {
 	activity []api.EngineEvent
 	leaving  bool // this node is about to stop it, and hands out no more tickets
 	buried   bool
+	tokens   tokenState
 }
 
 func (e *engine) sessions() int { return e.tickets + e.others }

@@ -104,7 +104,7 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	default:
 	}
 	name := fmt.Sprintf("kitsune %s %s %s", n.Pool.Name, n.Claim.Owner, e.id)
-	if err := cluster.Launch(ctx, Spec{Launch: n.Launch, ID: e.id, Name: name, Labels: n.Pool.Labels, Bootstrap: bootstrap}); err != nil {
+	if err := cluster.Launch(ctx, Spec{Launch: n.Launch, ID: e.id, Name: name, Labels: n.Labels(), Bootstrap: bootstrap}); err != nil {
 		return err
 	}
 	if !cluster.OnHost {

@@ -39,6 +39,7 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 			e.lastUsed = used
 		}
 		e.answered = e.probes
+		m.noteTokens(e, agent, load.TokensDue)
 		e.signal()
 		m.mu.Unlock()
 

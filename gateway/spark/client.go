@@ -62,6 +62,10 @@ func (c *client) Stop(ctx context.Context, unless Busy) (bool, error) {
 	return reply.Stopped, err
 }
 
+func (c *client) SetTokens(ctx context.Context, tokens []byte) error {
+	return c.call(ctx, "SetTokens", map[string][]byte{"tokens": tokens}, &struct{}{})
+}
+
 func (c *client) OpenSession(ctx context.Context, s Session) error {
 	return c.call(ctx, "OpenSession", s, &struct{}{})
 }

@@ -26,6 +26,8 @@ type Agent interface {
 	Renew(ctx context.Context, r Renewal) (Load, error)
 	// Stop ends the engine, unless it is busy in the given way, and reports whether it did.
 	Stop(ctx context.Context, unless Busy) (bool, error)
+	// SetTokens gives the driver and its executors new Hadoop delegation tokens.
+	SetTokens(ctx context.Context, tokens []byte) error
 	OpenSession(ctx context.Context, s Session) error
 	// CloseSession also cancels the session's statements.
 	CloseSession(ctx context.Context, r Ref) error
@@ -88,6 +90,7 @@ type Load struct {
 	OtherSessions int   `json:"other_sessions"` // those of other live nodes
 	Statements    int   `json:"statements"`
 	IdleMillis    int64 `json:"idle_millis"` // since it last had a session
+	TokensDue     bool  `json:"tokens_due"`  // it wants SetTokens
 }
 
 // Busy is a reason for an engine not to stop.

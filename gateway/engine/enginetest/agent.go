@@ -33,6 +33,8 @@ type Engine struct {
 	sessions   map[string]*session
 	statements int
 	emptySince time.Time
+	tokensDue  bool
+	tokens     []byte
 }
 
 func newEngine(script Script) *Engine {
@@ -78,11 +80,31 @@ func (e *Engine) Renew(ctx context.Context, r spark.Renewal) (load spark.Load, e
 				load.OtherSessions++
 			}
 		}
+		load.TokensDue = e.tokensDue
 		if load.Statements = e.statements; len(e.sessions) == 0 {
 			load.IdleMillis = time.Since(e.emptySince).Milliseconds()
 		}
 	})
 	return load, err
+}
+
+// AgeTokens makes the engine ask for new ones.
+func (e *Engine) AgeTokens() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tokensDue = true
+}
+
+// Tokens returns the last that it was given.
+func (e *Engine) Tokens() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return string(e.tokens)
+}
+
+// SetTokens implements spark.Agent.
+func (e *Engine) SetTokens(ctx context.Context, tokens []byte) error {
+	return e.call(ctx, func() { e.tokens, e.tokensDue = tokens, false })
 }
 
 // Stop implements spark.Agent.

@@ -48,6 +48,8 @@ type Cluster struct {
 	Fate func(engine.Spec) *engine.Status
 	// Script answers statements. Without one, each succeeds with no rows.
 	Script Script
+	// Issue makes the tokens of an engine that asks for them.
+	Issue func(policy.Launch) ([]byte, error)
 
 	t        T
 	snapshot atomic.Pointer[policy.Snapshot]
@@ -166,6 +168,10 @@ func (l *launcher) Launch(_ context.Context, spec engine.Spec) error {
 		context.AfterFunc(e.life, func() { timer.Stop() })
 	}
 	return nil
+}
+
+func (l *launcher) Tokens(_ context.Context, launch policy.Launch) ([]byte, error) {
+	return l.Issue(launch)
 }
 
 func (l *launcher) Status(_ context.Context, id string) (engine.Status, error) {

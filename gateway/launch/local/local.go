@@ -116,7 +116,7 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 	for name, content := range map[string][]byte{
 		"bootstrap.json":    spec.Bootstrap,
 		"spark.properties":  submit.Properties(conf),
-		"log4j2.properties": []byte(logSettings),
+		"log4j2.properties": []byte(submit.LogSettings),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			return err
@@ -178,19 +178,6 @@ func javaOptions(dir string) []string {
 		"-XX:-UsePerfData",
 	}
 }
-
-const logSettings = `rootLogger.level = warn
-rootLogger.appenderRef.err.ref = err
-appender.err.type = Console
-appender.err.name = err
-appender.err.target = SYSTEM_ERR
-appender.err.layout.type = PatternLayout
-appender.err.layout.pattern = %d{yyyy-MM-dd HH:mm:ss} %p %c{1}: %m%n%ex
-logger.functions.name = org.apache.spark.sql.catalyst.analysis.SimpleFunctionRegistry
-logger.functions.level = error
-logger.pools.name = org.apache.spark.scheduler.FairSchedulableBuilder
-logger.pools.level = error
-`
 
 // command runs a program in dir with a clean environment, able to write only there, in the
 // warehouse, and where the server's file allows.

@@ -164,7 +164,7 @@ func (m *metastore) run(jvm *metastoreJVM) error {
 	}
 	defer log.Close()
 	if err := errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), m.discardUnfinished(),
-		os.MkdirAll(filepath.Join(dir, "tmp"), 0o700), os.WriteFile(filepath.Join(dir, "log4j2.properties"), []byte(logSettings), 0o600)); err != nil {
+		os.MkdirAll(filepath.Join(dir, "tmp"), 0o700), os.WriteFile(filepath.Join(dir, "log4j2.properties"), []byte(submit.LogSettings), 0o600)); err != nil {
 		return err
 	}
 

@@ -36,6 +36,20 @@ func Environment(r spark.Runtime, home, confDir string) []string {
 	return env
 }
 
+// LogSettings is a log4j2.properties that writes warnings in the form that Cause expects.
+const LogSettings = `rootLogger.level = warn
+rootLogger.appenderRef.err.ref = err
+appender.err.type = Console
+appender.err.name = err
+appender.err.target = SYSTEM_ERR
+appender.err.layout.type = PatternLayout
+appender.err.layout.pattern = %d{yyyy-MM-dd HH:mm:ss} %p %c{1}: %m%n%ex
+logger.functions.name = org.apache.spark.sql.catalyst.analysis.SimpleFunctionRegistry
+logger.functions.level = error
+logger.pools.name = org.apache.spark.scheduler.FairSchedulableBuilder
+logger.pools.level = error
+`
+
 // Properties writes settings as a Java properties file. Passing them this way keeps them out of argv.
 func Properties(conf map[string]string) []byte {
 	var out bytes.Buffer

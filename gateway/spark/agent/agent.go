@@ -22,6 +22,7 @@ var jar []byte
 // The jar's entry points.
 const (
 	EngineMain    = "kitsune.agent.Agent"
+	ErrandMain    = "kitsune.agent.Errand"
 	MetastoreMain = "kitsune.agent.Metastore"
 )
 
@@ -49,9 +50,9 @@ var defaults = map[string]string{
 
 	"spark.sql.sources.commitProtocolClass": "kitsune.agent.CommitProtocol",
 	// A class loader for each session would compile every query's generated code anew.
-	"spark.sql.artifact.isolation.enabled":   "false",
+	"spark.sql.artifact.isolation.enabled": "false",
+	// The cipher stays Spark's default, CTR: with GCM, executors of 4.1.2 never hear from their driver.
 	"spark.network.crypto.enabled":           "true",
-	"spark.network.crypto.cipher":            "AES/GCM/NoPadding",
 	"spark.network.crypto.saslFallback":      "false",
 	"spark.network.crypto.authEngineVersion": "2",
 

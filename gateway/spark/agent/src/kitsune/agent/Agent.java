@@ -3,6 +3,8 @@ package kitsune.agent;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.classic.SparkSession;
 import org.sparkproject.connect.grpc.Server;
@@ -22,8 +24,10 @@ public final class Agent {
 
     Lease lease = Lease.start(boot.leaseMillis());
     Service service = new Service(lease);
+    // gRPC's threads descend from this one, and take its Hadoop user. The common pool's have none.
     CompletableFuture<Server> listening =
-        CompletableFuture.supplyAsync(() -> Rpc.listen(boot, service.definition()));
+        CompletableFuture.supplyAsync(
+            () -> Rpc.listen(boot, service.definition()), task -> new Thread(task).start());
     try (SparkSession spark = SparkSession.builder().getOrCreate()) {
       SparkContext context = spark.sparkContext();
       service.attach(spark);
@@ -36,9 +40,20 @@ public final class Agent {
               context.version(),
               context.applicationId()));
       lease.awaitEnd();
+    } catch (Exception | LinkageError e) {
+      sayLast(e);
+      throw e;
     } finally {
       lease.end("the engine is stopping");
       listening.thenAccept(Server::shutdownNow);
     }
+  }
+
+  /** YARN reports only the end of a container's output, where stack traces crowd out the cause. */
+  private static void sayLast(Throwable failure) {
+    Throwable root = ExceptionUtils.getRootCause(failure);
+    String cause = root == failure ? failure.toString() : failure + "; caused by " + root;
+    String line = "kitsune: failed: " + StringUtils.abbreviate(StringUtils.normalizeSpace(cause), 1500);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> System.err.println(line)));
   }
 }

@@ -2,6 +2,7 @@ package kitsune.agent;
 
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.LoggerFactory;
 
 /** The engine's right to run. Once it ends the JVM exits, even if Spark hangs on the way out. */
 final class Lease {
@@ -29,6 +30,7 @@ final class Lease {
   synchronized void end(String reason) {
     if (ended.getCount() > 0) {
       System.err.println("kitsune: " + reason);
+      LoggerFactory.getLogger(Lease.class).info("Stopping: {}", reason);
       ended.countDown();
     }
   }

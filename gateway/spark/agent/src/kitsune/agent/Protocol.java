@@ -45,7 +45,13 @@ final class Protocol {
 
   record Renew(String node, long leaseMillis) {}
 
-  record Load(int otherSessions, int statements, long idleMillis) {}
+  record Load(int otherSessions, int statements, long idleMillis, boolean tokensDue) {
+    Load withTokensDue(boolean due) {
+      return new Load(otherSessions, statements, idleMillis, due);
+    }
+  }
+
+  record SetTokens(byte[] tokens) {}
 
   record Stop(String unless) {}
 

@@ -9,6 +9,8 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkConf;
+import org.apache.spark.internal.config.package$;
 import org.sparkproject.connect.grpc.CallOptions;
 import org.sparkproject.connect.grpc.Drainable;
 import org.sparkproject.connect.grpc.KnownLength;
@@ -34,9 +36,13 @@ final class Rpc {
     return MethodDescriptor.newBuilder(bytes, bytes).setFullMethodName(name).setType(type).build();
   }
 
+  /** On a cluster it listens where Spark's own RPC does. */
   static Server listen(Protocol.Bootstrap boot, ServerServiceDefinition service) {
-    InetAddress host = boot.loopback() ? InetAddress.getLoopbackAddress() : null;
     try {
+      InetAddress host =
+          boot.loopback()
+              ? InetAddress.getLoopbackAddress()
+              : InetAddress.getByName(new SparkConf().get(package$.MODULE$.DRIVER_BIND_ADDRESS()));
       return NettyServerBuilder.forAddress(
               new InetSocketAddress(host, 0),
               TlsServerCredentials.newBuilder()

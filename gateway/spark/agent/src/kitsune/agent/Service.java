@@ -1,5 +1,6 @@
 package kitsune.agent;
 
+import java.io.IOException;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -19,13 +20,15 @@ final class Service {
   private final Lease lease;
   private final Sessions sessions = new Sessions();
   private volatile SparkSession root;
+  private volatile Tokens tokens;
 
   Service(Lease lease) {
     this.lease = lease;
   }
 
   /** Must be called before the gateway learns the engine's address. */
-  void attach(SparkSession spark) {
+  void attach(SparkSession spark) throws IOException {
+    tokens = new Tokens(spark.sparkContext());
     root = spark;
     spark.sparkContext().addSparkListener(new ProgressListener());
     spark
@@ -42,6 +45,7 @@ final class Service {
   ServerServiceDefinition definition() {
     ServerServiceDefinition.Builder service = ServerServiceDefinition.builder(NAME);
     unary(service, "Renew", Protocol.Renew.class, this::renew);
+    unary(service, "SetTokens", Protocol.SetTokens.class, this::setTokens);
     unary(service, "Stop", Protocol.Stop.class, this::stop);
     unary(service, "OpenSession", Protocol.OpenSession.class, this::open);
     unary(service, "CloseSession", Protocol.Ref.class, silent(sessions::close));
@@ -57,7 +61,12 @@ final class Service {
 
   private Object renew(Protocol.Renew request) {
     lease.renew(request.leaseMillis());
-    return sessions.heardFrom(request.node());
+    return sessions.heardFrom(request.node()).withTokensDue(tokens.due());
+  }
+
+  private Object setTokens(Protocol.SetTokens request) {
+    tokens.replace(request.tokens());
+    return NOTHING;
   }
 
   private Object stop(Protocol.Stop request) {

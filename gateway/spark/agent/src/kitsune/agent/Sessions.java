@@ -114,7 +114,7 @@ final class Sessions {
       idle = open.isEmpty() ? TimeUnit.NANOSECONDS.toMillis(now - emptySince) : 0;
     }
     abandoned.forEach(this::close);
-    return new Protocol.Load(others, Operation.running(), idle);
+    return new Protocol.Load(others, Operation.running(), idle, false);
   }
 
   /** Refuses all further work, unless the engine has "sessions" or "statements" as named. */

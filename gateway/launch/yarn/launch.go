@@ -1,0 +1,135 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark/agent"
+)
+
+const (
+	bootstrapFile = "kitsune-bootstrap.json"
+	// shippedJar is the name that Spark gives the agent's jar in every container.
+	shippedJar = "__app__.jar"
+
+	// YARN refuses an application past these, unless it is set up otherwise.
+	maxTags, maxTagLength = 10, 100
+)
+
+var submitted = regexp.MustCompile(`Submitted application (application_\d+_\d+)`)
+
+// Launch implements engine.Launcher.
+func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
+	runtime, err := l.Runtime(spec.Runtime)
+	if err = errors.Join(err, checkUser(spec.RunAs), l.checkShipped(l.Secrets)); err != nil {
+		return engine.Final(err)
+	}
+	archive, err := l.archive(ctx, runtime)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(l.scratch(), "")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	l.applications.Delete(spec.ID)
+	output, err := l.submit(ctx, dir, submission{
+		runtime: runtime, user: spec.RunAs, mode: "cluster", conf: l.settings(spec, archive),
+		files: map[string][]byte{bootstrapFile: spec.Bootstrap}, main: agent.EngineMain, args: []string{bootstrapFile},
+	})
+	if failed, ok := errors.AsType[submitError](err); ok {
+		l.archives.Delete(runtime.SparkHome) // it may have been deleted
+		return whyRefused(string(failed), cmp.Or(spec.RunAs, l.user()), spec.Queue)
+	}
+	if m := submitted.FindStringSubmatch(output); m != nil {
+		l.applications.Store(spec.ID, m[1])
+	}
+	return err
+}
+
+// defaults are the settings that a pool may change.
+func defaults(conf map[string]string, workURL string) map[string]string {
+	_, fixedSize := conf["spark.executor.instances"]
+	return map[string]string{
+		"spark.sql.catalogImplementation": "hive",
+		// An idle engine gives its executors back, and one that has none yet can already answer.
+		"spark.dynamicAllocation.enabled":             strconv.FormatBool(!fixedSize),
+		"spark.dynamicAllocation.initialExecutors":    "1",
+		"spark.scheduler.minRegisteredResourcesRatio": "0",
+		// Executors that come and go over an engine's long life must not add up to its failure.
+		"spark.executor.failuresValidityInterval": "1h",
+
+		"spark.eventLog.enabled":    "true",
+		"spark.eventLog.dir":        workURL + "/events",
+		"spark.driver.log.dfsDir":   workURL + "/driver-logs",
+		"spark.driver.log.localDir": "driver-log", // without it Spark copies the log only in client mode
+	}
+}
+
+func (l *Launcher) settings(spec engine.Spec, archive string) map[string]string {
+	// Spark takes a log directory without a scheme for a local one.
+	workURL := strings.TrimSuffix(archive, "/lib/"+path.Base(archive))
+	conf := defaults(spec.Conf, workURL)
+	maps.Copy(conf, agent.Settings(spec.Conf))
+	maps.Copy(conf, map[string]string{
+		"spark.app.name":                      spec.Name,
+		"spark.yarn.queue":                    spec.Queue,
+		"spark.yarn.archive":                  archive,
+		"spark.yarn.tags":                     l.tags(spec),
+		"spark.yarn.maxAppAttempts":           "1", // a second would know none of the sessions
+		"spark.yarn.submit.waitAppCompletion": "false",
+		"spark.kitsune.tokens.refreshMillis":  strconv.FormatInt(time.Duration(l.TokenRefreshInterval).Milliseconds(), 10),
+	})
+	// Spark makes these the application's ACLs, so the gateway need not be an administrator of YARN.
+	agent.Prepend(conf, "spark.admin.acls", l.user(), ",")
+	agent.Prepend(conf, "spark.yarn.dist.files", bootstrapFile, ",")
+	agent.Prepend(conf, "spark.driver.extraClassPath", shippedJar, ":")
+	agent.Prepend(conf, "spark.executor.extraClassPath", shippedJar, ":")
+	return conf
+}
+
+var notInTags = regexp.MustCompile(`[^!-~]|,`)
+
+// tags are ours, then the labels, then any from the pool's settings, as far as YARN has room.
+func (l *Launcher) tags(spec engine.Spec) string {
+	tags := []string{l.deploymentTag(), l.engineTag(spec.ID)}
+	var wanted []string
+	for _, key := range slices.Sorted(maps.Keys(spec.Labels)) {
+		wanted = append(wanted, key+"="+spec.Labels[key])
+	}
+	for _, tag := range append(wanted, strings.Split(spec.Conf["spark.yarn.tags"], ",")...) {
+		tag = fmt.Sprintf("%.*s", maxTagLength, notInTags.ReplaceAllString(strings.ToLower(strings.TrimSpace(tag)), "_"))
+		switch {
+		case tag == "":
+		case len(tags) == maxTags || strings.HasPrefix(tag, "kitsune:"):
+			l.Log.Warn("a tag is left off an application, as YARN has no room for it or it looks like the gateway's", "engine", spec.ID, "tag", tag)
+		default:
+			tags = append(tags, tag)
+		}
+	}
+	return strings.Join(tags, ",")
+}
+
+// Hadoop would read a name with / or @ as a principal and shorten it, perhaps to someone else's.
+var hadoopUser = regexp.MustCompile(`^[\pL\pN_][\pL\pN._-]*$`)
+
+// checkUser admits the empty name, which stands for the gateway.
+func checkUser(user string) error {
+	if user != "" && !hadoopUser.MatchString(user) {
+		return fmt.Errorf("no engine can run as %q on YARN: a name there has only letters, digits, '.', '_' and '-'; a share policy's run_as can give another", user)
+	}
+	return nil
+}
