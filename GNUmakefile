@@ -5,7 +5,7 @@ GENERATOR := $(DEV) with jdk spark thrift terraform --
 PREFIX    ?= $(HOME)/.local
 PLATFORM   = $(shell go env GOOS)_$(shell go env GOARCH)
 
-.PHONY: build demo env unit test testacc bench lint generate install dist
+.PHONY: build demo env unit test testacc stack bench lint generate install dist
 .NOTPARALLEL:
 
 build:
@@ -25,6 +25,9 @@ test: unit
 
 testacc:
 	$(ACCEPT) $(TESTFLAGS) ./test/$(if $(SUITE),$(SUITE)/)...
+
+stack:
+	@$(DEV) stack
 
 bench:
 	$(DEV) with java spark -- go run ./test/bench $(BENCHFLAGS)

@@ -43,8 +43,11 @@ func (g *Gateway) RunBeeline(ctx context.Context, args ...string) (string, error
 	// The options keep its history out of the user's home, and shorten its start.
 	env = append(slices.Clone(env), "SPARK_BEELINE_OPTS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Duser.home="+g.Dir)
 	out, err := run(ctx, tools.Spark, "beeline", g.Dir, env, args)
-	return prompts.ReplaceAllString(out, ""), err
+	return WithoutPrompts(out), err
 }
+
+// WithoutPrompts cleans beeline's output.
+func WithoutPrompts(out string) string { return prompts.ReplaceAllString(out, "") }
 
 // prompts are what beeline prints before a statement's rows, even when told to be silent.
 var prompts = regexp.MustCompile(`(?m)^(\d+: jdbc:\S*> ?)+`)

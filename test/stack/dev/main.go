@@ -22,6 +22,7 @@ const usage = `usage: dev COMMAND
   env                              print export lines for Java, Spark, Terraform and this tree's binaries
   mirror DIR                       put the provider in a Terraform filesystem mirror
   unchanged PROGRAM ARG...         run a program and fail if it changes a file
+  stack                            run Hadoop and a gateway in containers until interrupted
   demo                             go from terraform apply to the rows of a query`
 
 var toolsByName = map[string]tools.Tool{
@@ -53,6 +54,8 @@ func dispatch(ctx context.Context, args []string) error {
 		return stack.InstallProvider(args[0])
 	case command == "unchanged" && len(args) > 0:
 		return unchanged(ctx, args)
+	case command == "stack":
+		return upUntilInterrupted(ctx)
 	case command == "demo":
 		return demo(ctx)
 	}
