@@ -124,9 +124,16 @@ func (g *grants) find(key string) (*allowlist, *valueRule) {
 	return nil, nil
 }
 
+// unasked admits the settings that a client sends with every connection and cannot be told not to.
+// An allowlist that names one decides instead.
+var unasked = map[string]*valueRule{
+	"spark.sql.ansi.enabled": {SettingRule: api.SettingRule{Values: []string{"false"}}}, // dbt
+}
+
 // ruleFor returns the rule that lets the session change a key at all.
 func (g *grants) ruleFor(key string) (*allowlist, *valueRule, error) {
 	a, r := g.find(key)
+	r = cmp.Or(r, unasked[key])
 	switch {
 	case strings.HasPrefix(key, "kyuubi.") || strings.HasPrefix(key, "kitsune."):
 		return a, nil, errors.New("the gateway has no such session setting")
