@@ -8,12 +8,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result/text"
 )
 
-// ArrowHints, in the status of a result's schema, tell Kyuubi's driver to expect AppendArrow's rows.
+// ArrowHints go in the status of a schema, and tell Kyuubi's driver to expect AppendArrow's rows.
 var ArrowHints = []string{
 	"__kyuubi_operation_result_format__=arrow",
 	"__kyuubi_operation_result_arrow_timestampAsString__=true",
@@ -25,7 +26,7 @@ var ArrowHints = []string{
 func AppendArrow(dst []byte, schema *result.Schema, page result.Page) ([]byte, error) {
 	rows := page.Rows()
 	if rows == 0 {
-		return appendSingle[[]byte](dst, page.Offset, binaryVector, nil), nil
+		return append(appendStart(dst, page.Offset, 0), thrift.STOP), nil // here the end has no columns
 	}
 	fields := make([]arrow.Field, len(schema.Columns))
 	columns := make([]arrow.Array, len(schema.Columns))

@@ -27,20 +27,32 @@ var samples = []struct {
 	sent  func(c *tcli.Column, row int) (value any, nulls []byte)
 	want  func(i int) any
 }{
-	{result.Boolean, arrow.FixedWidthTypes.Boolean, func(i int) string { return fmt.Sprint(i%2 == 0) },
-		func(c *tcli.Column, r int) (any, []byte) { return c.BoolVal.Values[r], c.BoolVal.Nulls }, func(i int) any { return i%2 == 0 }},
-	{result.Byte, arrow.PrimitiveTypes.Int8, func(i int) string { return fmt.Sprint(int8(-i)) },
-		func(c *tcli.Column, r int) (any, []byte) { return c.ByteVal.Values[r], c.ByteVal.Nulls }, func(i int) any { return int8(-i) }},
-	{result.Short, arrow.PrimitiveTypes.Int16, format("-%d"),
-		func(c *tcli.Column, r int) (any, []byte) { return c.I16Val.Values[r], c.I16Val.Nulls }, func(i int) any { return int16(-i) }},
-	{result.Integer, arrow.PrimitiveTypes.Int32, format("%d"),
-		func(c *tcli.Column, r int) (any, []byte) { return c.I32Val.Values[r], c.I32Val.Nulls }, func(i int) any { return int32(i) }},
-	{result.Long, arrow.PrimitiveTypes.Int64, format("-%d"),
-		func(c *tcli.Column, r int) (any, []byte) { return c.I64Val.Values[r], c.I64Val.Nulls }, func(i int) any { return int64(-i) }},
+	{
+		result.Boolean, arrow.FixedWidthTypes.Boolean, func(i int) string { return fmt.Sprint(i%2 == 0) },
+		func(c *tcli.Column, r int) (any, []byte) { return c.BoolVal.Values[r], c.BoolVal.Nulls }, func(i int) any { return i%2 == 0 },
+	},
+	{
+		result.Byte, arrow.PrimitiveTypes.Int8, func(i int) string { return fmt.Sprint(int8(-i)) },
+		func(c *tcli.Column, r int) (any, []byte) { return c.ByteVal.Values[r], c.ByteVal.Nulls }, func(i int) any { return int8(-i) },
+	},
+	{
+		result.Short, arrow.PrimitiveTypes.Int16, format("-%d"),
+		func(c *tcli.Column, r int) (any, []byte) { return c.I16Val.Values[r], c.I16Val.Nulls }, func(i int) any { return int16(-i) },
+	},
+	{
+		result.Integer, arrow.PrimitiveTypes.Int32, format("%d"),
+		func(c *tcli.Column, r int) (any, []byte) { return c.I32Val.Values[r], c.I32Val.Nulls }, func(i int) any { return int32(i) },
+	},
+	{
+		result.Long, arrow.PrimitiveTypes.Int64, format("-%d"),
+		func(c *tcli.Column, r int) (any, []byte) { return c.I64Val.Values[r], c.I64Val.Nulls }, func(i int) any { return int64(-i) },
+	},
 	{result.Float, arrow.PrimitiveTypes.Float32, format("%d.1"), doubles, func(i int) any { return float64(10*i+1) / 10 }},
 	{result.Double, arrow.PrimitiveTypes.Float64, format("%d.5"), doubles, func(i int) any { return float64(i) + 0.5 }},
-	{result.Binary, arrow.BinaryTypes.Binary, func(int) string { return `"/wA="` },
-		func(c *tcli.Column, r int) (any, []byte) { return c.BinaryVal.Values[r], c.BinaryVal.Nulls }, func(int) any { return []byte{255, 0} }},
+	{
+		result.Binary, arrow.BinaryTypes.Binary, func(int) string { return `"/wA="` },
+		func(c *tcli.Column, r int) (any, []byte) { return c.BinaryVal.Values[r], c.BinaryVal.Nulls }, func(int) any { return []byte{255, 0} },
+	},
 	{result.String, arrow.BinaryTypes.String, format(`"é%d"`), texts, func(i int) any { return fmt.Sprint("é", i) }},
 	{result.Decimal, &arrow.Decimal128Type{Precision: 9, Scale: 2}, format(`"%d.5"`), texts, func(i int) any { return fmt.Sprint(i, ".50") }},
 	{result.Timestamp, arrow.FixedWidthTypes.Timestamp_us, func(int) string { return "1500" }, texts, func(int) any { return "1970-01-01 00:00:00.0015" }},
@@ -150,6 +162,10 @@ func TestArrowPagesAreOneMessage(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "[(null) 2 3 9 10]", got.Column(3).String())
 	assert.Equal(t, "1970-01-01 00:00:00.0015", got.Column(10).ValueStr(0))
+
+	encoded, err = AppendArrow(nil, schema, result.Page{})
+	require.NoError(t, err)
+	assert.Empty(t, decode(t, encoded).Columns)
 }
 
 func BenchmarkAppend(b *testing.B) {
