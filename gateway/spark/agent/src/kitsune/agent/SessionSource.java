@@ -3,6 +3,7 @@ package kitsune.agent;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
 import org.apache.spark.sql.catalyst.FunctionIdentifier;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.catalog.CatalogTableType;
@@ -16,12 +17,20 @@ import scala.jdk.javaapi.CollectionConverters;
 
 /** Lists Spark's own catalog, with one bulk read of the metastore for each schema. */
 final class SessionSource implements Metadata.Source {
+  /** About how many summaries cost the metastore as much as one whole table. */
+  private static final int SUMMARIES_PER_TABLE = 4;
+
   private final SessionCatalog catalog;
+  private final boolean builtInHive;
   private final PluginSource plugin;
 
   SessionSource(SparkSession spark, PluginSource plugin) {
     this.catalog = spark.sessionState().catalog();
     this.plugin = plugin;
+    SparkConf conf = spark.sparkContext().conf();
+    this.builtInHive =
+        conf.get("spark.sql.catalogImplementation", "in-memory").equals("hive")
+            && conf.get("spark.sql.hive.metastore.jars", "builtin").equals("builtin");
   }
 
   @Override
@@ -35,7 +44,7 @@ final class SessionSource implements Metadata.Source {
     Stream<Metadata.Table> stored =
         stream(catalog.listDatabases())
             .filter(schemas)
-            .flatMap(schema -> stored(schema, names))
+            .flatMap(schema -> stored(schema, names, columns))
             .flatMap(table -> columns ? withColumns(table) : Stream.of(table));
     // As in Thrift Server, a session's own views are in every listing.
     Stream<Metadata.Table> temporary =
@@ -46,11 +55,15 @@ final class SessionSource implements Metadata.Source {
     return Stream.concat(stored, temporary);
   }
 
-  private Stream<Metadata.Table> stored(String schema, Predicate<String> wanted) {
+  private Stream<Metadata.Table> stored(String schema, Predicate<String> wanted, boolean columns) {
     ExternalCatalog metastore = catalog.externalCatalog();
-    List<String> names = stream(metastore.listTables(schema)).filter(wanted).toList();
+    List<String> all = stream(metastore.listTables(schema)).toList();
+    List<String> names = all.stream().filter(wanted).toList();
     if (names.isEmpty()) {
       return Stream.empty();
+    }
+    if (!columns && builtInHive && names.size() * SUMMARIES_PER_TABLE >= all.size()) {
+      return HiveSummaries.list(metastore, schema).filter(table -> wanted.test(table.name()));
     }
     return stream(metastore.getTablesByName(schema, CollectionConverters.asScala(names).toSeq()))
         .map(SessionSource::table);
