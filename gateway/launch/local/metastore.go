@@ -172,6 +172,7 @@ func (m *metastore) run(jvm *metastoreJVM) error {
 		"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:+ExitOnOutOfMemoryError",
 		"-Djavax.jdo.option.ConnectionURL=jdbc:derby:db;create=true",
 		"-Ddatanucleus.schema.autoCreateAll=true",
+		"-Ddatanucleus.connectionPoolingType=DBCP", // Spark lacks Hive's default, without which dropping a schema fails
 		"-Dhive.metastore.schema.verification=false",
 		"-Dhive.metastore.warehouse.dir=" + m.l.warehouseURL(),
 		"-cp", m.l.classPath(runtime),
