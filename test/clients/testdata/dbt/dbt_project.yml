@@ -1,0 +1,4 @@
+name: payments
+profile: kitsune
+flags:
+  send_anonymous_usage_stats: false

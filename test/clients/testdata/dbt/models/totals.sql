@@ -1,0 +1,2 @@
+{{ config(materialized='table', file_format='parquet') }}
+select customer, sum(amount) as total from {{ ref('payments') }} group by customer
