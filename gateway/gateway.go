@@ -52,6 +52,7 @@ type Gateway struct {
 	peers       *relay.Link // nil on a gateway that runs alone
 	peerAddress string
 	admin       *admin.Server
+	observation
 }
 
 // New opens the store, binds the listeners and adopts running engines. Clients wait until Run.
@@ -82,7 +83,10 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	if err := cmp.Or(backup.Check(ctx, g.store), g.checkKeyring(ctx, keys)); err != nil {
 		return err
 	}
-	login, err := auth.New(s.Authentication, g.log)
+	if err := g.openAudit(ctx, version); err != nil {
+		return err
+	}
+	login, err := auth.New(s.Authentication, g.monitor.Tap())
 	if err != nil {
 		return err
 	}
@@ -90,7 +94,7 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	if err != nil {
 		return err
 	}
-	if g.sql, err = transport.Listen(s.Listeners, login, keys, g.log); err != nil {
+	if g.sql, err = transport.Listen(s.Listeners, login, keys, g.monitor.Tap()); err != nil {
 		return err
 	}
 	g.onClose(always(g.sql.Close))
@@ -103,16 +107,18 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	g.sessions = session.Start(session.Options{
 		Snapshot: g.config.Snapshot, Directory: directory, Engines: g.engines, Keyring: keys,
 		SparkVersions: g.runtimes.versions(), SpoolDir: s.DataDir, Shared: g.sharedStore(), Log: g.log,
+		Gate: g.gate, Observer: g.monitor,
 	})
 	g.onClose(always(g.sessions.Close))
 	g.admin, err = admin.Listen(s.Admin, admin.Backend{
 		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(login),
 		Store: g.store, Config: g.config, Engines: g.engines, Sessions: g.sessions, Directory: directory,
-	}, g.log)
+		Work: g.sessions, Past: g.monitor, Blocks: g.blocks,
+	}, g.monitor.Tap())
 	if err != nil {
 		return err
 	}
-	if err := g.admin.Metrics().Register(login.Metrics()); err != nil {
+	if err := cmp.Or(g.admin.Metrics().Register(login.Metrics()), g.openMetrics(ctx)); err != nil {
 		return err
 	}
 	return g.advertise(ctx, version, login)
@@ -152,6 +158,8 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { g.config.Run(background) })
 	workers.Go(func() { g.prepareLocal(background) })
+	workers.Go(func() { g.blocks.Run(background, g.log) })
+	workers.Go(func() { g.follow(background) })
 	failed := make(chan error, 1)
 	workers.Go(func() { failed <- g.admin.Serve() })
 	front := hs2.New(g.sessions, g.log)
@@ -159,7 +167,7 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 		front.ForwardTo(g.peers)
 		workers.Go(func() { g.peers.Serve(front.Answer) })
 	}
-	g.sql.Start(front)
+	g.sql.Start(g.monitor.Time(front))
 
 	if g.runtimes.missing != nil {
 		g.log.Warn("engines cannot be launched", "reason", g.runtimes.missing)

@@ -18,6 +18,7 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/audit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
@@ -37,6 +38,9 @@ type Settings struct {
 	DataDir  string     `yaml:"data_dir"`
 	Keyring  string     `yaml:"keyring"`
 	LogLevel slog.Level `yaml:"log_level"`
+	// LogFormat is text, the default, or json.
+	LogFormat string         `yaml:"log_format"`
+	Audit     audit.Settings `yaml:"audit"`
 	// ShutdownTimeout is how long running statements may delay a stop.
 	ShutdownTimeout units.Duration `yaml:"shutdown_timeout"`
 
@@ -121,7 +125,7 @@ func (s Settings) complete() (Settings, error) {
 
 // secrets lists what no engine may read and no pool may name.
 func (s Settings) secrets() []string {
-	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file}, s.Admin.Files(), s.Authentication.Files(), s.Groups.Files())
+	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file, s.Audit.Dir}, s.Admin.Files(), s.Authentication.Files(), s.Groups.Files())
 	files = append(files, s.Store.ZooKeeper.Files()...)
 	for _, l := range s.Listeners {
 		files = append(files, l.Files()...)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -60,7 +59,10 @@ func serve(ctx context.Context, s gateway.Settings) error {
 		hurry()
 	}()
 
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel}))
+	log, err := s.Logger(os.Stderr)
+	if err != nil {
+		return err
+	}
 	g, err := gateway.New(serving, s, version, log)
 	if err != nil {
 		return err

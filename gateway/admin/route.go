@@ -72,7 +72,12 @@ func (s *Server) route(ctx context.Context, client api.RouteRequest) (*body[api.
 	if err != nil {
 		return nil, err
 	}
-	return &body[api.Route]{describeRoute(id, s.backend.Config.Snapshot().Explain(id, request))}, nil
+	route := describeRoute(id, s.backend.Config.Snapshot().Explain(id, request))
+	// Only a note, since Terraform reads routes and must plan the same during a block.
+	if err := s.backend.Blocks.Check(id, route.Pool); err != nil {
+		route.Notes = append(route.Notes, "refused for now: "+err.Error())
+	}
+	return &body[api.Route]{route}, nil
 }
 
 func describeRoute(id auth.Identity, e policy.Explanation) api.Route {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/block"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
@@ -52,6 +53,9 @@ type Backend struct {
 	Engines   Engines
 	Sessions  Sessions
 	Directory auth.Directory
+	Work      Work
+	Past      Past
+	Blocks    *block.List
 }
 
 // Server is the admin API on its listener.
@@ -163,6 +167,9 @@ func (s *Server) handler() http.Handler {
 		s.serveCollection(collection)
 	}
 	s.serveStatus()
+	s.serveStatements()
+	s.serveEngineLog()
+	s.serveBlocks()
 	s.serveRoute()
 	s.serveTokens()
 	s.serveHistory()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/block"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store/bolt"
@@ -27,6 +28,7 @@ import (
 type fleet struct {
 	live, stopped []api.Engine
 	sessions      []api.Session
+	statements    []api.Statement
 }
 
 func (f *fleet) Engines() []api.Engine                          { return f.live }
@@ -57,7 +59,10 @@ func newBackend(t *testing.T, f *fleet) admin.Backend {
 		Runtimes: map[string]string{"default": "4.1.2"},
 	}, keys, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
+	blocks, err := block.Open(t.Context(), s)
+	require.NoError(t, err)
 	return admin.Backend{
+		Blocks: blocks, Work: f, Past: f,
 		DataDir: dir, Version: "1.2.3", Store: s, Config: registry, Engines: f, Sessions: f,
 		Directory: auth.StaticGroups(map[string][]string{"analysts": {"alice"}}),
 	}

@@ -19,9 +19,6 @@ type (
 		User string `query:"user" doc:"Only sessions that act as this user."`
 		Pool string `query:"pool" doc:"Only sessions in this pool."`
 	}
-	engineInput struct {
-		ID string `path:"id"`
-	}
 )
 
 func (s *Server) serveStatus() {
@@ -94,7 +91,7 @@ func (s *Server) sessions(_ context.Context, _ token.Caller, in *sessionsInput) 
 
 func poolRef(name string) api.Ref { return api.Ref{Kind: api.KindEnginePool, Name: name} }
 
-func (s *Server) stopEngine(ctx context.Context, caller token.Caller, in *engineInput) (*struct{}, error) {
+func (s *Server) stopEngine(ctx context.Context, caller token.Caller, in *idInput) (*struct{}, error) {
 	for _, e := range s.backend.Engines.Engines() {
 		if e.ID != in.ID {
 			continue

@@ -51,7 +51,7 @@ func (m *Manager) StopEngine(ctx context.Context, id string) (found bool, err er
 	if e == nil || !e.live() {
 		return false, nil
 	}
-	return true, m.kill(ctx, e, "an administrator stopped it")
+	return true, m.kill(ctx, e, stoppedByAdministrator)
 }
 
 // Recycle drains a pool's engines, so that new sessions get new ones, and returns how many.

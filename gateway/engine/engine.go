@@ -32,6 +32,7 @@ type engine struct {
 	others   int           // other nodes' sessions, as of the last probe
 	probes   int           // sent so far
 	answered int           // the number of the last one that was
+	load     spark.Load    // as of the last answer
 	lastUsed time.Time
 	activity []api.EngineEvent
 	leaving  bool // this node is about to stop it, and hands out no more tickets
@@ -90,7 +91,7 @@ func (m *Manager) apply(r record, version int64) {
 	}
 	e.record, e.version = r, version
 	if e.state() != was {
-		m.Log.Info("engine "+e.state(), "engine", e.ID, "pool", e.Claim.Pool, "owner", e.Claim.Owner, "reason", e.last().Reason)
+		m.Log.Info("engine "+e.state(), "engine", e.ID, "pool", e.Claim.Pool, "owner", e.Claim.Owner, "application_id", e.ApplicationID, "reason", e.last().Reason)
 		m.entered(e)
 	}
 	e.signal()
@@ -113,6 +114,7 @@ func (m *Manager) entered(e *engine) {
 		m.spawn(func() { m.watch(e, agent) })
 	case stopped:
 		e.end(fmt.Errorf("engine %s of pool %q stopped: %s", e.ID, e.Claim.Pool, e.last().Reason))
+		m.metrics.stopped(e)
 		m.stopped = append(m.stopped, e.status())
 		m.stopped = m.stopped[max(0, len(m.stopped)-keptStopped):]
 	}

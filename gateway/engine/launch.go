@@ -37,6 +37,7 @@ func (m *Manager) Register(id string, r spark.Registration) error {
 
 // launch takes an engine from requested to idle, or stops it with the reason.
 func (m *Manager) launch(e *engine, n need) {
+	ended := m.metrics.launching(n.Pool.Name)
 	err := m.attempt(e, n)
 	for retry := 0; err != nil && e.live() && retry < n.Pool.LaunchRetries && !errors.As(err, &final{}); retry++ {
 		wait := firstBackoff << retry
@@ -49,6 +50,7 @@ func (m *Manager) launch(e *engine, n need) {
 	if !e.live() {
 		return
 	}
+	ended(err)
 	m.mu.Lock()
 	if err == nil {
 		delete(m.failures, n.fingerprint)
@@ -83,7 +85,7 @@ func (m *Manager) attempt(e *engine, n need) error {
 		last := e.last()
 		m.mu.Unlock()
 		// Clients have waited long enough, so this is not tried again.
-		return final{fmt.Errorf("it was still %s after the pool's launch_timeout of %s: %s", last.State, n.Pool.LaunchTimeout, last.Reason)}
+		return final{timeout{fmt.Errorf("it was still %s after the pool's launch_timeout of %s: %s", last.State, n.Pool.LaunchTimeout, last.Reason)}}
 	}
 	return err
 }

@@ -57,6 +57,7 @@ type Manager struct {
 	authority *keyring.Authority
 	slots     chan struct{} // one for each launch under way
 	wake      chan struct{}
+	metrics   *metrics
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -93,6 +94,7 @@ func Start(ctx context.Context, o Options) (*Manager, error) {
 		wake:    make(chan struct{}, 1),
 		engines: map[string]*engine{}, failures: map[string]failure{}, active: map[activeKey]time.Time{},
 	}
+	m.metrics = newMetrics(m)
 	m.ctx, m.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	changes := m.Store.Watch(m.ctx, registryPrefix)
 	if err = m.join(ctx); err == nil {
@@ -120,7 +122,7 @@ func (m *Manager) StopOnHost(ctx context.Context) error {
 	var errs []error
 	for _, e := range m.list() {
 		if m.cluster(e).OnHost {
-			errs = append(errs, m.kill(ctx, e, "the gateway shut down"))
+			errs = append(errs, m.kill(ctx, e, stoppedByShutdown))
 		}
 	}
 	return errors.Join(errs...)

@@ -35,6 +35,7 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 
 		m.mu.Lock()
 		e.count(e.tickets, load.OtherSessions)
+		m.metrics.probed(e, load)
 		if used := sent.Add(-time.Duration(load.IdleMillis) * time.Millisecond); used.After(e.lastUsed) {
 			e.lastUsed = used
 		}

@@ -212,6 +212,8 @@ type Holding struct {
 	ID    string
 	Claim policy.Claim
 	Ready bool
+	// ApplicationID is Spark's, once the engine is ready.
+	ApplicationID string
 	// Life ends when the engine does, with the reason as its cause.
 	Life context.Context
 	// Retired is set once a draining engine takes no more statements.
@@ -223,7 +225,7 @@ func (t *Ticket) Engine() Holding {
 	t.m.mu.Lock()
 	defer t.m.mu.Unlock()
 	e := t.engine
-	h := Holding{ID: e.id, Claim: e.Claim, Ready: e.agent != nil, Life: e.ctx}
+	h := Holding{ID: e.id, Claim: e.Claim, Ready: e.agent != nil, ApplicationID: e.ApplicationID, Life: e.ctx}
 	if e.draining() && time.Now().After(e.DrainBy) {
 		h.Retired = fmt.Errorf("engine %s of pool %q is stopping: %s", e.id, e.Claim.Pool, e.DrainReason)
 	}
@@ -271,7 +273,7 @@ func (t *Ticket) Release() {
 	e.count(e.tickets-1, e.others)
 	if e.Claim.Level == api.LevelConnection {
 		e.leaving = true
-		m.spawn(func() { m.stop(e, "its connection closed") })
+		m.spawn(func() { m.stop(e, stoppedWithConnection) })
 	} else if e.draining() {
 		notify(m.wake)
 	}

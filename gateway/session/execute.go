@@ -36,12 +36,17 @@ type Statement struct {
 
 // Execute starts a statement, and never waits for Spark.
 func (s *Session) Execute(_ context.Context, statement Statement) (*Operation, error) {
+	if err := s.m.barred(s.identity, s.pool()); err != nil {
+		return nil, s.turnAway(statement, withState(err, stateForbidden))
+	}
 	o, err := s.admit(statement.Memo)
 	if err != nil {
-		return nil, err
+		return nil, s.turnAway(statement, err)
 	}
+	cold := s.launch.Status().State == Running
+	o.note(func(t *trace) { t.text, t.cold = redacted(statement), cold })
 	s.mu.Lock()
-	if s.statements++; s.statements == 1 || s.launch.Status().State == Running {
+	if s.statements++; s.statements == 1 || cold {
 		o.log.earlier = &s.launch.log
 	}
 	s.mu.Unlock()
@@ -66,6 +71,7 @@ func (o *Operation) limitTo(timeout time.Duration) (stop func() bool) {
 
 // conclude reports how a statement failed, if it did.
 func (o *Operation) conclude(err error) {
+	defer o.observe(err)
 	if err == nil {
 		return
 	}
@@ -73,7 +79,7 @@ func (o *Operation) conclude(err error) {
 	if errors.Is(err, spark.ErrUnreachable) && o.ctx.Err() == nil {
 		err = o.lost(err)
 	}
-	o.abort(Failed, withState(err, ""))
+	o.abort(Failed, withState(o.blame(err), ""))
 	// The engine has given the session to a node that took this one for dead.
 	if s := o.session; s.durable && failure != nil && failure.SQLState == stateNoSession && s.Err() == nil {
 		s.abandon()
@@ -90,6 +96,7 @@ func (o *Operation) run(statement Statement) error {
 		return withState(err, stateRejected)
 	}
 
+	o.note(func(t *trace) { t.queued = time.Now() })
 	p := s.grants.current()
 	leave, err := o.awaitTurn(p)
 	if err != nil {
@@ -99,6 +106,9 @@ func (o *Operation) run(statement Statement) error {
 	// The launch and the queue can take long enough for the policy to change.
 	if err := s.Err(); err != nil {
 		return err
+	}
+	if err := s.m.barred(s.identity, s.pool()); err != nil {
+		return withState(err, stateForbidden)
 	}
 	request, err := s.grants.prepare(statement, o.log.add)
 	if err != nil {
@@ -143,7 +153,7 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 		o.timeOut(fmt.Sprintf("the statement_timeout of %s in share policy %q", p.Limits.StatementTimeout, p.Policy))
 	})
 	o.mu.Lock()
-	o.clock = clock
+	o.clock, o.trace.sent = clock, time.Now()
 	o.mu.Unlock()
 	pauseClock := clock.run()
 	defer pauseClock()
@@ -173,6 +183,7 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 	var rows, bytes int64
 	for {
 		event, err := execution.Next()
+		o.note(func(t *trace) { t.report = event.Report })
 		switch {
 		case errors.Is(err, io.EOF) && schema != nil:
 			s.m.readAhead.shrink(&o.share, bytes)
@@ -190,6 +201,7 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 			o.progress(*event.Progress)
 		case event.Batch != nil && schema != nil:
 			rows, bytes = rows+event.Batch.NumRows(), bytes+event.Size
+			o.note(func(t *trace) { t.rows, t.bytes = rows, bytes })
 			if err := withinLimits(rows, bytes, p); err != nil {
 				o.abort(Failed, err)
 			}

@@ -60,7 +60,10 @@ type Options struct {
 	SpoolDir string
 	// Shared is the store, if other nodes use it too.
 	Shared store.Store
-	Log    *slog.Logger
+	// Gate, if set, may refuse a session or a statement whatever the policy says.
+	Gate     func(id auth.Identity, pool string) error
+	Observer Observer // may be nil
+	Log      *slog.Logger
 }
 
 // Manager is safe for concurrent use.
@@ -88,6 +91,9 @@ type Manager struct {
 // Start returns a manager, which runs until Close.
 func Start(o Options) *Manager {
 	m := &Manager{Options: o, sessions: map[[16]byte]*Session{}, operations: map[[16]byte]*Operation{}}
+	if o.Observer == nil {
+		m.Observer = unobserved{}
+	}
 	m.spools.dir, m.slots.m, m.census.slots = o.SpoolDir, m, &m.slots
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.workers.Go(m.sweep)
@@ -101,32 +107,38 @@ func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]
 	if m.draining.Load() {
 		return nil, &Absent{err: errDraining}
 	}
+	began := time.Now()
 	s, err := m.open(ctx, p, config, memo)
 	if err != nil {
 		m.Log.Info("session refused", "user", p.Name, "client", p.Address, "reason", err)
+		m.refused(p, config, err)
 		return nil, withState(err, stateRejected)
 	}
+	m.Observer.Opened(s.origin(), time.Since(began))
 	return s, nil
 }
 
 func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]string, memo string) (*Session, error) {
 	request, err := policy.ParseRequest(config)
 	if err != nil {
-		return nil, err
+		return nil, inLayer(layerPolicy, err)
 	}
 	g := &grants{principal: p, config: config, request: request}
 	if err := g.decide(ctx, m.Snapshot(), m.Directory); err != nil {
-		return nil, err
+		return nil, inLayer(layerDirectory, err)
 	}
 	identity, placement := g.identity, g.placement
+	if err := m.barred(identity, placement.Engine.Claim.Pool); err != nil {
+		return nil, err
+	}
 	leave, err := m.census.enter(ctx, identity, placement)
 	if err != nil {
-		return nil, err
+		return nil, inLayer(layerLimits, err)
 	}
 	ticket, err := m.Engines.Acquire(ctx, identity.User, placement)
 	if err != nil {
 		leave()
-		return nil, err
+		return nil, inLayer(layerLaunch, err)
 	}
 
 	held := ticket.Engine()
@@ -247,6 +259,9 @@ func snapshotOf[T any](m *Manager, all map[[16]byte]T) []T {
 func withState(err error, state string) error {
 	if known, ok := errors.AsType[*result.Error](err); ok && known.SQLState != "" {
 		state = known.SQLState
+	}
+	if l, ok := errors.AsType[layered](err); ok {
+		return layered{&result.Error{Message: faultOf(err, "").Error, SQLState: state}, l.layer}
 	}
 	return &result.Error{Message: err.Error(), SQLState: state}
 }

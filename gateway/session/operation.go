@@ -53,6 +53,7 @@ type Operation struct {
 	status Status
 	schema *result.Schema
 	clock  *clock
+	trace  trace
 }
 
 func (s *Session) newOperation(memo string) *Operation {
@@ -163,7 +164,9 @@ func (o *Operation) Fetch(ctx context.Context, from Orientation, maxRows, maxByt
 	clock := o.clock
 	o.mu.Unlock()
 	defer clock.run()()
+	began := time.Now()
 	page, err := o.cursor.fetch(ctx, from, maxRows, maxBytes)
+	o.session.m.Observer.Fetched(o.session.pool(), time.Since(began))
 	if err == nil && len(page.Batches) > 0 {
 		if err := o.begin(ctx); err != nil {
 			return result.Page{}, err
@@ -223,6 +226,7 @@ func (o *Operation) offer(schema *result.Schema) {
 	defer o.mu.Unlock()
 	if o.status.State == Running {
 		o.schema, o.status.State, o.status.Ended = schema, Finished, time.Now()
+		o.trace.offered = o.status.Ended
 		close(o.settled)
 	}
 }

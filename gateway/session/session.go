@@ -126,11 +126,20 @@ func (s *Session) Close() {
 
 // live attaches the session to its engine, and then is stay.
 func (s *Session) live() {
+	cold := !s.ticket.Load().Engine().Ready
 	if err := s.attach(); err != nil {
+		if s.agent == nil {
+			err = inLayer(layerLaunch, err)
+		} else {
+			err = inLayer(layerEngine, err)
+		}
 		s.end(err)
 		s.launch.abort(Failed, withState(err, stateRejected))
 	} else {
 		s.finishLaunch()
+		if cold {
+			s.m.Observer.Launched(s.origin(), time.Since(s.opened))
+		}
 	}
 	s.stay()
 }
@@ -145,6 +154,7 @@ func (s *Session) stay() {
 		s.end(context.Cause(life))
 	}
 	s.leave()
+	defer s.observeEnd()
 	if s.handedOver() {
 		ticket.HandOver()
 		return

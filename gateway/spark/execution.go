@@ -89,9 +89,9 @@ func (e *execution) decode(message []byte) (Event, error) {
 	// Reading the stream's end spares both sides a reset.
 	_ = e.stream.RecvMsg(&message)
 	if m.Error != nil {
-		return Event{}, m.Error
+		return m.Event, m.Error
 	}
-	return Event{}, io.EOF
+	return m.Event, io.EOF
 }
 
 // Run executes SQL that an administrator or the gateway wrote, which no allowlist binds, and

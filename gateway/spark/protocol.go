@@ -11,6 +11,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
 // Protocol is the version that this gateway and its agent speak.
@@ -87,6 +88,8 @@ type Renewal struct {
 
 // Load is what an engine is doing.
 type Load struct {
+	Vitals Vitals `json:"vitals"`
+
 	OtherSessions int   `json:"other_sessions"` // those of other live nodes
 	Statements    int   `json:"statements"`
 	IdleMillis    int64 `json:"idle_millis"` // since it last had a session
@@ -161,6 +164,9 @@ type Event struct {
 	Progress *Progress      `json:"progress"`
 	Question *Question      `json:"question"`
 
+	// Report comes alone, together with the error or io.EOF that ends the statement.
+	Report *Report `json:"report"`
+
 	Batch arrow.RecordBatch `json:"-"`
 	Size  int64             `json:"-"` // of Batch, for Ack
 }
@@ -169,6 +175,24 @@ type Event struct {
 type Progress struct {
 	Done  int `json:"done"`
 	Total int `json:"total"`
+}
+
+// Report is the engine's account of a statement that has ended.
+type Report struct {
+	api.Usage
+	Progress
+	// If it failed, Layer is at fault, and Condition names the error without quoting any data.
+	Layer     string `json:"layer"`
+	Condition string `json:"condition"`
+}
+
+// Vitals is the state of an engine's driver. Its counts run from the engine's start.
+type Vitals struct {
+	HeapBytes     int64 `json:"heap_bytes"`
+	MaxHeapBytes  int64 `json:"max_heap_bytes"`
+	GCMillis      int64 `json:"gc_millis"`
+	Executors     int   `json:"executors"`
+	LostExecutors int   `json:"lost_executors"`
 }
 
 // Verb is what a statement is about to do with a setting.

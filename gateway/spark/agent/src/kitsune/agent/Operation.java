@@ -24,6 +24,7 @@ final class Operation {
       ThreadUtils.newDaemonCachedThreadPool("kitsune-operation");
 
   final Outlet outlet;
+  final Report report = new Report();
   private final Protocol.Statement statement;
   private final Session session;
   private volatile boolean cancelled;
@@ -91,13 +92,15 @@ final class Operation {
       Query.run(this);
     } catch (Throwable thrown) {
       failure = Failures.describe(cancelled ? Failures.cancelled() : thrown);
+      report.failed(cancelled ? Failures.cancelled() : thrown);
     } finally {
+      report.settle(session.spark.sparkContext());
       RUNNING.remove(statement.operation());
       SparkSession.clearActiveSession();
     }
     if (statement.record() == null) {
       session.operations.remove(statement.operation());
     }
-    outlet.end(failure == null ? "done" : "error", failure == null ? true : failure);
+    outlet.end(failure == null ? "done" : "error", failure == null ? true : failure, report);
   }
 }

@@ -133,9 +133,9 @@ final class Outlet {
     return answer;
   }
 
-  synchronized void end(String name, Object outcome) {
+  synchronized void end(String name, Object outcome, Report report) {
     question = null;
-    send(name, outcome);
+    send(Protocol.write(Map.of(name, outcome, "report", report)));
     ended = true;
     if (stream != null) {
       complete();

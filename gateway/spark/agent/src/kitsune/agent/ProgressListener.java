@@ -2,26 +2,18 @@ package kitsune.agent;
 
 import java.util.HashMap;
 import java.util.Map;
-import java.util.WeakHashMap;
-import java.util.concurrent.TimeUnit;
 import org.apache.spark.Success$;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
 
-/** Counts each operation's tasks for its client. Spark calls a listener from one thread. */
+/** Counts each operation's tasks into its report. Spark calls a listener from one thread. */
 final class ProgressListener extends SparkListener {
-  private static final long INTERVAL = TimeUnit.MILLISECONDS.toNanos(500);
-
-  private static final class Count {
-    int done;
-    int total;
-    long reported = System.nanoTime() - INTERVAL;
-  }
-
   private final Map<Integer, Operation> stages = new HashMap<>();
-  private final Map<Operation, Count> counts = new WeakHashMap<>();
+  private final Map<Long, Operation> tasks = new HashMap<>();
 
   @Override
   public void onStageSubmitted(SparkListenerStageSubmitted event) {
@@ -31,30 +23,50 @@ final class ProgressListener extends SparkListener {
             : Operation.find(event.properties().getProperty(Operation.PROPERTY));
     if (operation != null) {
       stages.put(event.stageInfo().stageId(), operation);
-      counts.computeIfAbsent(operation, op -> new Count()).total += event.stageInfo().numTasks();
-      report(operation);
+      operation.report.stageBegan(event.stageInfo().numTasks());
+      tell(operation);
+    }
+  }
+
+  @Override
+  public void onTaskStart(SparkListenerTaskStart event) {
+    Operation operation = stages.get(event.stageId());
+    if (operation != null) {
+      tasks.put(event.taskInfo().taskId(), operation);
+      operation.report.taskBegan(event.taskInfo());
     }
   }
 
   @Override
   public void onTaskEnd(SparkListenerTaskEnd event) {
-    Operation operation = stages.get(event.stageId());
-    if (operation != null && event.reason() == Success$.MODULE$) {
-      counts.get(operation).done++;
-      report(operation);
+    Operation operation = tasks.remove(event.taskInfo().taskId());
+    if (operation != null) {
+      operation.report.taskEnded(
+          event.taskInfo(), event.taskMetrics(), event.reason() == Success$.MODULE$);
+      tell(operation);
     }
   }
 
   @Override
   public void onStageCompleted(SparkListenerStageCompleted event) {
-    stages.remove(event.stageInfo().stageId());
+    Operation operation = stages.remove(event.stageInfo().stageId());
+    if (operation != null
+        && event.stageInfo().failureReason().exists(why -> !why.contains("cancelled"))) {
+      operation.report.stageFailed();
+    }
   }
 
-  private void report(Operation operation) {
-    Count count = counts.get(operation);
-    if (System.nanoTime() - count.reported >= INTERVAL) {
-      count.reported = System.nanoTime();
-      operation.outlet.mention("progress", new Protocol.Progress(count.done, count.total));
+  @Override
+  public void onOtherEvent(SparkListenerEvent event) {
+    if (event instanceof Report.Marker marker) {
+      marker.complete(null);
+    }
+  }
+
+  private static void tell(Operation operation) {
+    Protocol.Progress progress = operation.report.progressIfDue();
+    if (progress != null) {
+      operation.outlet.mention("progress", progress);
     }
   }
 }

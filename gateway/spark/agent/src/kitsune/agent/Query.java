@@ -58,6 +58,7 @@ final class Query {
           statement.call() == null
               ? spark.sql(statement.sql())
               : Metadata.call(spark, statement.call(), statement.args());
+      operation.report.planned(result.queryExecution());
       new Query(operation, result, undoOverlay).run();
     } finally {
       undoOverlay.run();
@@ -67,6 +68,7 @@ final class Query {
   private void run() {
     List<InternalRow> known = knownRows(execution.optimizedPlan());
     if (known != null) {
+      operation.report.jobless = !(execution.optimizedPlan() instanceof CommandResult);
       send(new Rows(known, null, NO_LIMIT));
       return;
     }

@@ -1,5 +1,6 @@
 package kitsune.agent;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -19,6 +20,7 @@ final class Service {
 
   private final Lease lease;
   private final Sessions sessions = new Sessions();
+  private final Vitals vitals = new Vitals();
   private volatile SparkSession root;
   private volatile Tokens tokens;
 
@@ -30,7 +32,9 @@ final class Service {
   void attach(SparkSession spark) throws IOException {
     tokens = new Tokens(spark.sparkContext());
     root = spark;
-    spark.sparkContext().addSparkListener(new ProgressListener());
+    // In a queue of their own, since a statement's end waits for its last task's event.
+    spark.sparkContext().listenerBus().addToQueue(new ProgressListener(), "kitsune");
+    spark.sparkContext().listenerBus().addToQueue(vitals, "kitsune");
     spark
         .sparkContext()
         .addSparkListener(
@@ -61,7 +65,9 @@ final class Service {
 
   private Object renew(Protocol.Renew request) {
     lease.renew(request.leaseMillis());
-    return sessions.heardFrom(request.node()).withTokensDue(tokens.due());
+    ObjectNode load =
+        Protocol.JSON.valueToTree(sessions.heardFrom(request.node()).withTokensDue(tokens.due()));
+    return load.putPOJO("vitals", vitals.read(root.sparkContext()));
   }
 
   private Object setTokens(Protocol.SetTokens request) {
