@@ -35,8 +35,8 @@ func TestOperatorsKeepToTheirRoleAndScope(t *testing.T) {
 		require.NoError(t, err)
 		return g.as(issued.Secret)
 	}
-	reader := as(api.TokenRequest{Name: "reader", Role: api.RoleReadOnly})
-	team := as(api.TokenRequest{Name: "team", Role: api.RoleOperator, Scope: &api.Scope{NamePrefix: "team-"}})
+	reader := as(api.TokenRequest{Name: "reader", Role: "read-only"})
+	team := as(api.TokenRequest{Name: "team", Role: "operator", Scope: &api.Scope{NamePrefix: "team-"}})
 	try := func(c *api.Client, id, pool string) []error {
 		_, logErr := c.EngineLog(ctx, id, 1)
 		_, blockErr := c.Block(ctx, api.BlockRequest{Kind: api.BlockPool, Name: pool, For: "1h"})

@@ -130,7 +130,8 @@ func (o *Operation) blame(err error) error {
 
 func (t trace) layer(err error) string {
 	state := ""
-	if e, ok := errors.AsType[*result.Error](err); ok {
+	e, told := errors.AsType[*result.Error](err)
+	if told {
 		state = e.SQLState
 	}
 	switch {
@@ -142,6 +143,8 @@ func (t trace) layer(err error) string {
 		return layerPolicy
 	case state == stateCanceled:
 		return layerSQL
+	case told && !t.sent.IsZero() && state != stateUnknown && state != stateNoSession:
+		return layerSQL // from an agent that names no layer
 	}
 	return layerEngine
 }
@@ -165,10 +168,13 @@ func (o *Operation) observe(err error) {
 		s.State, s.Fault = api.StatementTimedOut, faultOf(status.Err, layerLimits)
 	default:
 		s.State, s.Fault = api.StatementFailed, faultOf(status.Err, t.layer(status.Err))
-		if s.Layer == layerPolicy || s.Layer == layerGateway {
-			s.State = api.StatementRefused
-		} else if t.report != nil && s.Layer == t.report.Layer {
+		switch { // Spark's messages quote data
+		case t.report != nil && s.Layer == t.report.Layer:
 			s.Error = t.report.Condition
+		case s.Layer == layerSQL:
+			s.Error = ""
+		case s.Layer == layerPolicy || s.Layer == layerGateway:
+			s.State = api.StatementRefused
 		}
 	}
 	o.session.m.Observer.Ended(s)
