@@ -51,6 +51,11 @@ func (g *Gateway) openAudit(ctx context.Context, version string) error {
 		return g.audit.Close()
 	})
 	g.monitor = monitor.New(g.audit, g.log)
+	stopTraces, err := g.monitor.Trace(ctx, g.settings.Traces, version)
+	if err != nil {
+		return err
+	}
+	g.onClose(always(stopTraces))
 	g.blocks, err = block.Open(ctx, g.store)
 	return err
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/monitor"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
 )
@@ -39,8 +40,9 @@ type Settings struct {
 	Keyring  string     `yaml:"keyring"`
 	LogLevel slog.Level `yaml:"log_level"`
 	// LogFormat is text, the default, or json.
-	LogFormat string         `yaml:"log_format"`
-	Audit     audit.Settings `yaml:"audit"`
+	LogFormat string                `yaml:"log_format"`
+	Audit     audit.Settings        `yaml:"audit"`
+	Traces    monitor.TraceSettings `yaml:"traces"`
 	// ShutdownTimeout is how long running statements may delay a stop.
 	ShutdownTimeout units.Duration `yaml:"shutdown_timeout"`
 
@@ -95,14 +97,19 @@ func locate(err error, text string) string {
 	return yaml.FormatError(err, false, false)
 }
 
+// DefaultDataDir is the data directory of a gateway that is given none.
+func DefaultDataDir() (string, error) {
+	home, err := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "kitsune"), err
+}
+
 // complete fills in the defaults, and creates the data directory.
 func (s Settings) complete() (Settings, error) {
 	if s.DataDir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
+		var err error
+		if s.DataDir, err = DefaultDataDir(); err != nil {
 			return s, fmt.Errorf("choose a data directory with --data-dir: %w", err)
 		}
-		s.DataDir = filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "kitsune")
 	}
 	dir, err := filepath.Abs(s.DataDir)
 	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {

@@ -2,39 +2,46 @@ package main
 
 import (
 	"github.com/spf13/cobra"
-
-	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
 func drainCommand() *cobra.Command {
 	drain := &cobra.Command{Use: "drain", Short: "Stop something once its running work has finished"}
-	drain.AddCommand(drainGatewayCommand())
+	drain.AddCommand(drainGatewayCommand(), drainPoolCommand())
 	return drain
 }
 
 func drainGatewayCommand() *cobra.Command {
-	return &cobra.Command{
+	return remote(&cobra.Command{
 		Use:   "gateway [ENDPOINT]",
 		Short: "Stop one node, as SIGTERM does",
-		Long: "Stop the node whose admin API is at ENDPOINT (default $KITSUNE_ENDPOINT), with the token in $KITSUNE_TOKEN.\n" +
+		Long: "Stop the node whose admin API is at ENDPOINT.\n" +
 			"It leaves discovery, fails /readyz, finishes its running work and exits. The command does not wait for that.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var conn api.Connection
-			conn.Endpoints, conn.UserAgent = append(conn.Endpoints, args...), "kitsune/"+version
-			conn, err := conn.WithEnvironment()
-			if err != nil {
-				return err
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
 			}
-			client, err := api.NewClient(conn)
-			if err != nil {
-				return err
-			}
-			defer client.Close()
-			if err = client.DrainGateway(cmd.Context()); err == nil {
-				cmd.Println(conn.Endpoints[0], "is draining.")
-			}
-			return err
+			return cmd.Flags().Set("endpoint", args[0])
 		},
-	}
+	}, func(c call) error {
+		if err := c.DrainGateway(c.ctx); err != nil {
+			return err
+		}
+		return c.say(map[string]bool{"draining": true}, "The node is draining.")
+	})
+}
+
+func drainPoolCommand() *cobra.Command {
+	return remote(&cobra.Command{
+		Use:   "pool NAME",
+		Short: "Stop a pool's engines once their sessions have closed",
+		Long:  "Stop a pool's engines once their sessions have closed. New sessions get new engines, unless you also block the pool.",
+		Args:  cobra.ExactArgs(1), ValidArgsFunction: poolNames.complete,
+	}, func(c call) error {
+		drained, err := c.Recycle(c.ctx, c.args[0])
+		if err != nil {
+			return err
+		}
+		return c.say(drained, "Engines now draining: %d.", drained.Engines)
+	})
 }

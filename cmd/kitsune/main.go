@@ -1,4 +1,4 @@
-// Command kitsune is the gateway.
+// Command kitsune is the gateway, and the command line that operates and queries one.
 package main
 
 import (
@@ -21,6 +21,8 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.AddCommand(sqlCommand(), enginesCommand(), sessionsCommand(), statementsCommand(), routeCommand(),
+		blockCommand(), unblockCommand(), capacityCommand(), doctorCommand())
 	root.AddCommand(serveCommand(), drainCommand(), exportCommand(), importCommand(), &cobra.Command{
 		Use:                local.ConfineCommand,
 		Hidden:             true,
@@ -28,7 +30,7 @@ func main() {
 		RunE:               func(_ *cobra.Command, args []string) error { return local.Confine(args) },
 	})
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
+		fmt.Fprintln(os.Stderr, "Error:", printableLines(err.Error()))
 		os.Exit(1)
 	}
 }

@@ -19,8 +19,10 @@ func (s *Server) serveBlocks() {
 		func(_ context.Context, _ token.Caller, in *Paging) (*body[api.Page[api.Block]], error) {
 			return page(s.backend.Blocks.InForce(), *in, func(b api.Block) string { return b.Kind + "/" + b.Name }), nil
 		})
-	serve(s, operation{route: "POST /v1/blocks", id: "block", role: api.RoleOperator,
-		summary: "Refuse the new sessions and statements of a user or a pool for a time"}, s.block)
+	serve(s, operation{
+		route: "POST /v1/blocks", id: "block", role: api.RoleOperator,
+		summary: "Refuse the new sessions and statements of a user or a pool for a time",
+	}, s.block)
 	serve(s, operation{route: "DELETE /v1/blocks", id: "unblock", role: api.RoleOperator, summary: "Lift a block"}, s.unblock)
 }
 

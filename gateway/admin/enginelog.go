@@ -23,8 +23,10 @@ type engineLogInput struct {
 
 // An engine's output can quote SQL and data, so reading it takes more than reading status does.
 func (s *Server) serveEngineLog() {
-	serve(s, operation{route: "GET /v1/engines/{id}/log", id: "get-engine-log", role: api.RoleOperator,
-		summary: "Read the end of an engine's output, even after it has stopped"}, s.engineLog)
+	serve(s, operation{
+		route: "GET /v1/engines/{id}/log", id: "get-engine-log", role: api.RoleOperator,
+		summary: "Read the end of an engine's output, even after it has stopped",
+	}, s.engineLog)
 }
 
 func (s *Server) engineLog(_ context.Context, caller token.Caller, in *engineLogInput) (*body[api.EngineLog], error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/console"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/block"
@@ -174,6 +175,8 @@ func (s *Server) handler() http.Handler {
 	s.serveTokens()
 	s.serveHistory()
 
+	mux.Handle("GET "+console.Path, console.Handler())
+	mux.Handle("GET /{$}", http.RedirectHandler(console.Path, http.StatusFound))
 	mux.Handle("GET /metrics", s.metrics.handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeOK(w) })
 	mux.HandleFunc("GET /readyz", s.ready)

@@ -34,8 +34,10 @@ type (
 func (s *Server) serveStatements() {
 	serve(s, operation{route: "GET /v1/statements", id: "list-statements", role: api.RoleReadOnly, summary: "List this node's statements"}, s.statements)
 	serve(s, operation{route: "DELETE /v1/statements/{id}", id: "cancel-statement", role: api.RoleOperator, summary: "Cancel a statement"}, s.cancelStatement)
-	serve(s, operation{route: "DELETE /v1/sessions/{id}", id: "stop-session", role: api.RoleOperator,
-		summary: "End a session, cancelling its statements"}, s.stopSession)
+	serve(s, operation{
+		route: "DELETE /v1/sessions/{id}", id: "stop-session", role: api.RoleOperator,
+		summary: "End a session, cancelling its statements",
+	}, s.stopSession)
 	serve(s, operation{route: "GET /v1/latency", id: "get-latency", role: api.RoleReadOnly, summary: "List this node's latest timings by phase"},
 		func(context.Context, token.Caller, *struct{}) (*body[api.Page[api.Phase]], error) {
 			return &body[api.Page[api.Phase]]{api.Page[api.Phase]{Items: s.backend.Past.Latency()}}, nil

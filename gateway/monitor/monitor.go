@@ -1,4 +1,4 @@
-// Package monitor turns what happens on a node into audit records, metrics, log lines and the recent
+// Package monitor turns what happens on a node into audit records, metrics, traces, log lines and the recent
 // history that operators look at. It only watches: nothing here decides or delays a client's work.
 package monitor
 
@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/audit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
@@ -22,6 +24,7 @@ type Monitor struct {
 	audit   *audit.Log
 	log     *slog.Logger
 	metrics *metrics
+	tracer  trace.Tracer // nil without traces
 
 	mu        sync.Mutex
 	ended     []api.Statement
@@ -63,6 +66,9 @@ func (m *Monitor) Fetched(pool string, took time.Duration) { m.time(fetch, pool,
 func (m *Monitor) Ended(s api.Statement) {
 	m.audit.Write("statement", s)
 	m.metrics.count(s)
+	if m.tracer != nil {
+		m.trace(s)
+	}
 	if s.State == api.StatementSucceeded {
 		planning := s.AnalysisSeconds + s.PlanningSeconds
 		if s.LaunchSeconds == 0 {

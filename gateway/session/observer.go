@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -107,7 +106,7 @@ func originOf(id auth.Identity) api.Origin {
 func (s *Session) origin() api.Origin {
 	o, p, held := originOf(s.identity), s.grants.current(), s.ticket.Load().Engine()
 	o.Session, o.Policy, o.Pool, o.Queue = s.id, p.Policy, held.Claim.Pool, cmp.Or(held.Claim.Queue, p.Engine.Launch.Queue)
-	o.Engine, o.ApplicationID, o.Labels = held.ID, held.ApplicationID, maps.Clone(p.Engine.Pool.Labels)
+	o.Engine, o.ApplicationID, o.Labels = held.ID, held.ApplicationID, p.Engine.Labels()
 	return o
 }
 

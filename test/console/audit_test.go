@@ -18,7 +18,7 @@ func testAudit(t *testing.T, g *stack.Gateway) {
 		sql, text string
 		tables    []any
 	}{
-		{"CREATE TABLE orders USING parquet AS SELECT id, 'hunter2' note FROM range(100)", "CREATE TABLE orders USING parquet AS SELECT id, ? note", []any{orders}},
+		{"CREATE TABLE orders USING parquet AS SELECT id, 'hunter2' note FROM range(100)", "CREATE TABLE orders USING parquet AS SELECT id, ? note", []any{"file:" + g.DataDir + "/warehouse/orders", orders}},
 		{"CREATE TABLE totals (n BIGINT) STORED AS TEXTFILE", "CREATE TABLE totals", []any{totals}},
 		{"CREATE VIEW big AS SELECT * FROM orders WHERE id > 49", "CREATE VIEW", []any{big, orders}},
 		{"INSERT INTO totals SELECT count(*) FROM big", "INSERT INTO", []any{big, orders, totals}},
@@ -77,5 +77,5 @@ func testLayers(t *testing.T, g *stack.Gateway) {
 	require.NoError(t, err)
 	defer job.Close(t.Context())
 	_, err = job.Query(t.Context(), "SELECT 1")
-	assert.Regexp(t, `(?s)NoSuchFlag.*\[layer: launch\]`, err)
+	assert.Regexp(t, `(?s)NoSuchPlugin.*\[layer: launch\]`, err)
 }

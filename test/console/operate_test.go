@@ -11,15 +11,15 @@ import (
 
 type fields = map[string]any
 
-// slowQuery takes a second in each of its tasks, and no CPU.
-const slowQuery = "SELECT max(java_method('java.util.concurrent.locks.LockSupport', 'parkNanos', id * 0 + 1000000000)) FROM range(0, 200, 1, 200)"
+// slowQuery takes two seconds in each of its tasks, and no CPU.
+const slowQuery = "SELECT java_method('java.lang.Thread', 'sleep', id * 0 + 2000) FROM range(0, 30, 1, 30)"
 
 // TestOperate shares one gateway among its parts, since an engine takes seconds to start.
 func TestOperate(t *testing.T) {
 	g := stack.Start(t, stack.Options{})
 	require.NoError(t, g.Apply(t.Context(),
 		api.EnginePool{Name: "interactive", MaxEngines: new(4), DriverCores: new(2), Labels: map[string]string{"team": "analytics"}},
-		api.EnginePool{Name: "etl", DriverMemory: "8g", MaxEngines: new(2), LaunchRetries: new(0), SparkConf: map[string]string{"spark.driver.extraJavaOptions": "-XX:+NoSuchFlag"}},
+		api.EnginePool{Name: "etl", DriverMemory: "8g", MaxEngines: new(2), LaunchRetries: new(0), SparkConf: map[string]string{"spark.plugins": "NoSuchPlugin"}},
 		api.SharePolicy{Name: "everyone", Pool: "interactive", Limits: &api.Limits{MaxStatementsPerUser: new(1)}},
 		api.SharePolicy{Name: "jobs", Pool: "etl", Priority: new(1), Match: &api.Match{Users: []string{"airflow"}}},
 		api.QueueMapping{Name: "jobs", Queue: "etl", Match: &api.Match{Pools: []string{"etl"}}},
@@ -27,4 +27,9 @@ func TestOperate(t *testing.T) {
 	))
 	t.Run("audit", func(t *testing.T) { testAudit(t, g) })
 	t.Run("layers", func(t *testing.T) { testLayers(t, g) })
+	t.Run("sql", func(t *testing.T) { testSQL(t, g) })
+	t.Run("commands", func(t *testing.T) { testCommands(t, g) })
+	t.Run("console", func(t *testing.T) { testConsole(t, g) })
+	t.Run("stopping", func(t *testing.T) { testStopping(t, g) })
+	t.Run("metrics", func(t *testing.T) { testMetrics(t, g) })
 }
