@@ -105,6 +105,9 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	case <-e.registrations: // of an attempt that has been killed
 	default:
 	}
+	if !cluster.OnHost {
+		m.report(e, requested, fmt.Sprintf("submitting it to cluster %q", n.Launch.Cluster))
+	}
 	name := fmt.Sprintf("kitsune %s %s %s", n.Pool.Name, n.Claim.Owner, e.id)
 	if err := cluster.Launch(ctx, Spec{Launch: n.Launch, ID: e.id, Name: name, Labels: n.Labels(), Bootstrap: bootstrap}); err != nil {
 		return err

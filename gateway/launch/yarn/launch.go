@@ -51,7 +51,9 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 		files: map[string][]byte{bootstrapFile: spec.Bootstrap}, main: agent.EngineMain, args: []string{bootstrapFile},
 	})
 	if failed, ok := errors.AsType[submitError](err); ok {
-		l.archives.Delete(runtime.SparkHome) // it may have been deleted
+		if strings.Contains(string(failed), path.Base(archive)) {
+			l.archives.Delete(runtime.SparkHome) // someone has deleted it, so the next try uploads it again
+		}
 		return whyRefused(string(failed), cmp.Or(spec.RunAs, l.user()), spec.Queue)
 	}
 	if m := submitted.FindStringSubmatch(output); m != nil {

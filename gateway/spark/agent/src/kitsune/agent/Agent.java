@@ -16,7 +16,7 @@ import org.sparkproject.connect.grpc.Server;
 public final class Agent {
   private Agent() {}
 
-  /** The one argument names the bootstrap file, which is deleted before any SQL can read it. */
+  /** The one argument names the bootstrap file, which is deleted before SQL runs. YARN keeps a copy. */
   public static void main(String[] args) throws Exception {
     Path file = Path.of(args[0]);
     Protocol.Bootstrap boot = Protocol.read(Files.readAllBytes(file), Protocol.Bootstrap.class);
