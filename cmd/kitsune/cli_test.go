@@ -32,7 +32,7 @@ func TestValuesStayTextInEveryFormat(t *testing.T) {
 
 func TestAPasswordNeverLeavesTheHostInTheClear(t *testing.T) {
 	t.Setenv("KITSUNE_PASSWORD", "secret")
-	_, err := sqlFlags{address: "gateway.example.com:10009"}.options()
+	_, err := (&sqlFlags{address: "gateway.example.com:10009"}).options()
 	assert.ErrorContains(t, err, "add --tls")
 }
 

@@ -115,15 +115,16 @@ func (n names) complete(cmd *cobra.Command, _ []string, _ string) (all []string,
 	return all, cobra.ShellCompDirectiveNoFileComp
 }
 
-// resolve finds the one id that begins with what was typed.
+// resolve finds the one id that begins or ends with what was typed. The console shows ends.
 func (n names) resolve(c call, what, typed string) (string, error) {
 	all, err := n(c.ctx, c.Client)
 	if err != nil {
 		return "", err
 	}
 	var found []string
+	typed = strings.ToLower(typed)
 	for _, name := range all {
-		if id, _, _ := strings.Cut(name, "\t"); typed != "" && strings.HasPrefix(id, strings.ToLower(typed)) {
+		if id, _, _ := strings.Cut(name, "\t"); typed != "" && (strings.HasPrefix(id, typed) || strings.HasSuffix(id, typed)) {
 			found = append(found, id)
 		}
 	}
@@ -133,7 +134,7 @@ func (n names) resolve(c call, what, typed string) (string, error) {
 	case 1:
 		return found[0], nil
 	}
-	return "", fmt.Errorf("the ids of %d %ss begin with %q: give more of it", len(found), what, typed)
+	return "", fmt.Errorf("the ids of %d %ss match %q: give more of it", len(found), what, typed)
 }
 
 var poolNames = namesOf(func(ctx context.Context, c *api.Client) ([]api.EnginePool, error) {

@@ -16,7 +16,7 @@ import (
 // formatter prints one batch of a result, so that a result of any size takes little memory.
 type formatter func(columns []hs2client.Column, rows [][]any, first bool) error
 
-func (f sqlFlags) formatter(w *bufio.Writer) (formatter, error) {
+func (f *sqlFlags) formatter(w *bufio.Writer) (formatter, error) {
 	switch name := strings.ToLower(f.format); {
 	case f.json || name == "json":
 		return func(columns []hs2client.Column, rows [][]any, _ bool) error { return writeJSON(w, columns, rows) }, nil

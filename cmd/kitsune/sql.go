@@ -45,7 +45,7 @@ func sqlCommand() *cobra.Command {
 		Long: "Run statements, from the argument, a file or standard input, in one session. The first that fails ends the run.\n" +
 			"Rows go to standard output and progress to standard error. The password or token is in $KITSUNE_PASSWORD.",
 		Example: "  kitsune sql 'SELECT current_user()'\n  kitsune sql -f report.sql --var day=2027-01-01 --format csv > report.csv",
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE:    f.run,
 	}
 	stderr, err := os.Stderr.Stat()
 	flags := cmd.Flags()
@@ -69,7 +69,7 @@ func sqlCommand() *cobra.Command {
 	return cmd
 }
 
-func (f sqlFlags) run(cmd *cobra.Command, args []string) error {
+func (f *sqlFlags) run(cmd *cobra.Command, args []string) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	format, err := f.formatter(out)
 	if err != nil {
@@ -106,7 +106,7 @@ func (f sqlFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (f sqlFlags) statements(stdin io.Reader, args []string) ([]string, error) {
+func (f *sqlFlags) statements(stdin io.Reader, args []string) ([]string, error) {
 	var text []byte
 	var err error
 	switch {
@@ -126,7 +126,7 @@ func (f sqlFlags) statements(stdin io.Reader, args []string) ([]string, error) {
 	return statements, err
 }
 
-func (f sqlFlags) options() (o hs2client.Options, err error) {
+func (f *sqlFlags) options() (o hs2client.Options, err error) {
 	o = hs2client.Options{User: f.user, Password: os.Getenv("KITSUNE_PASSWORD"), FetchSize: fetchSize, Config: map[string]string{"use:database": f.database}}
 	if me, err := user.Current(); err == nil {
 		o.User = cmp.Or(o.User, me.Username)
@@ -165,7 +165,7 @@ func (f sqlFlags) options() (o hs2client.Options, err error) {
 	return o, err
 }
 
-func (f sqlFlags) trust(host string) (*tls.Config, error) {
+func (f *sqlFlags) trust(host string) (*tls.Config, error) {
 	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
 	if f.caFile == "" {
 		return config, nil
@@ -178,7 +178,7 @@ func (f sqlFlags) trust(host string) (*tls.Config, error) {
 }
 
 // open names the layer of a failure that comes before the gateway can name it.
-func (f sqlFlags) open(ctx context.Context) (*hs2client.Session, error) {
+func (f *sqlFlags) open(ctx context.Context) (*hs2client.Session, error) {
 	o, err := f.options()
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"time"
@@ -42,7 +43,7 @@ func (t tap) with(attrs []slog.Attr) map[string]any {
 		if a.Key == "client" {
 			a.Key = "client_address"
 		}
-		fields[a.Key] = a.Value.String()
+		fields[a.Key] = fmt.Sprintf("%.1000s", a.Value) // a cause may quote what a stranger sent
 	}
 	return fields
 }

@@ -92,7 +92,9 @@ func (m *Manager) refused(p auth.Principal, config map[string]string, err error)
 	request, _ := policy.ParseRequest(config) // for the proxy user, if it can be read at all
 	fault := faultOf(err, layerGateway)
 	fault.SQLState = cmp.Or(fault.SQLState, stateRejected)
-	m.Observer.Refused(originOf(auth.Identity{Authenticated: p.Name, User: cmp.Or(request.ProxyUser, p.Name), Address: p.Address}), fault)
+	// The name may be the very thing that was refused, and so of any size.
+	user := fmt.Sprintf("%.256s", cmp.Or(request.ProxyUser, p.Name))
+	m.Observer.Refused(originOf(auth.Identity{Authenticated: p.Name, User: user, Address: p.Address}), fault)
 }
 
 func originOf(id auth.Identity) api.Origin {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -26,6 +27,7 @@ type witness struct {
 	ended    []api.Statement
 	launched time.Duration
 	barred   error
+	largest  int
 }
 
 func (*witness) Opened(api.Origin, time.Duration) {}
@@ -34,8 +36,8 @@ func (*witness) Fetched(string, time.Duration)    {}
 
 func (w *witness) Launched(_ api.Origin, took time.Duration) { w.locked(func() { w.launched = took }) }
 func (w *witness) Ended(s api.Statement)                     { w.locked(func() { w.ended = append(w.ended, s) }) }
-func (w *witness) Refused(_ api.Origin, f api.Fault) {
-	w.locked(func() { w.refusals = append(w.refusals, f) })
+func (w *witness) Refused(who api.Origin, f api.Fault) {
+	w.locked(func() { w.refusals, w.largest = append(w.refusals, f), max(w.largest, len(who.User+f.Error)) })
 }
 
 func (w *witness) locked(f func()) {
@@ -111,6 +113,10 @@ func TestFailuresNameTheirLayer(t *testing.T) {
 		}
 		_, err := m.Open(ctx, auth.Principal{Name: "alice"}, map[string]string{"hive.server2.proxy.user": "bob"}, "")
 		assert.ErrorContains(t, err, "[layer: policy]")
+
+		_, err = m.Open(ctx, auth.Principal{Name: "alice"}, map[string]string{"hive.server2.proxy.user": strings.Repeat("b", 10_000)}, "")
+		require.Error(t, err)
+		assert.Less(t, w.largest, 4096, "a client cannot choose the size of a record")
 
 		_, o := start("alice")
 		c.Engine(c.Launched()[0].ID).Crash("it was killed")

@@ -102,7 +102,7 @@ func testCommands(t *testing.T, g *stack.Gateway) {
 	assert.Contains(t, failing(t, g, "sql", "-u", "alice", "SELECT 1"), "runaway job")
 	kitsune(t, g, "unblock", "user", "alice")
 
-	kitsune(t, g, "statements", "stop", running.ID[:28])
+	kitsune(t, g, "statements", "stop", running.ID[20:])
 	assert.ErrorContains(t, op.Wait(t.Context()), "an administrator")
 	assert.Equal(t, running.ID, g.Audited(t, "admin_action", "cancelling")["operation"])
 	stack.Query(t, s, "SELECT 1")
@@ -154,7 +154,7 @@ func TestConnectionFailuresNameTheirLayer(t *testing.T) {
 			require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
 			return failing(t, g, "doctor", "--config", file, "--data-dir", g.DataDir)
 		}
-		assert.Regexp(t, `FAIL +config: .*\[1:1\].*\n +Fix`, doctor("listners: []"))
+		assert.Regexp(t, `FAIL +config: .*\[1:1\].*\n +Fix`, doctor("ports: []"))
 		out := doctor(listener + "admin: {tls: {cert_file: " + cert.CertFile + ", key_file: " + ca.KeyFile + "}}\n" +
 			"authentication: {kerberos: {keytab: " + passwords + ", principals: [hive/h@R]}}\nruntimes: {default: {spark_home: " + t.TempDir() + "}}")
 		for _, check := range []string{"admin.tls", "keytab", "spark", "gateway"} {

@@ -85,7 +85,7 @@ func testConsole(t *testing.T, g *stack.Gateway) {
 	b.click(`a[href="#route"]`)
 	b.fill("input[name=user]", "<b>mallory")
 	b.click("#ask")
-	b.await("#answer", `(?s)allowed.*<b>mallory.*interactive.*refused for now.*jobs.*skipped`)
+	b.await("#answer", `(?s)refused for now.*allowed.*<b>mallory.*interactive.*jobs.*skipped`)
 	b.shoot("route")
 
 	b.click(`a[href="#config"]`)

@@ -147,6 +147,6 @@ func testMetrics(t *testing.T, g *stack.Gateway) {
 	}
 	reference := string(read(t, "../../docs/metrics.md"))
 	for _, match := range regexp.MustCompile(`# TYPE kitsune_(\w+)`).FindAllStringSubmatch(metrics, -1) {
-		assert.True(t, strings.Contains(reference, "`"+match[1]+"`"), "the reference lacks %s", match[1])
+		assert.Contains(t, reference, "`"+match[1]+"`")
 	}
 }

@@ -109,9 +109,10 @@ function route() {
     const { groups, ...client } = Object.fromEntries(new FormData(event.target));
     if (groups.trim()) client.groups = groups.split(",").map((group) => group.trim());
     try {
-      const { rules = [], allowed, ...rest } = await call("POST", "route", client);
+      const { rules = [], notes = [], allowed, ...rest } = await call("POST", "route", client);
       answer.replaceChildren(
-        heading(state(allowed ? "allowed" : "refused")), facts(rest), heading("Rules", "in the order tried"),
+        ...notes.map((note) => el("p", { className: "notice" }, note)),
+        heading(state(allowed ? "allowed" : "refused"), "by the configuration"), facts(rest), heading("Rules", "in the order tried"),
         table("rules", rules, { Type: (r) => r.kind, Name: (r) => r.name, Result: (r) => state(r.matched ? "matched" : "skipped"), Why: (r) => r.reason }));
     } catch (error) {
       answer.replaceChildren(el("p", { className: "notice" }, error.message));

@@ -17,6 +17,7 @@ export const amount = (seconds) => el("span", { className: "amount" }, duration(
 export const age = (time) => amount(Math.max(0, (Date.now() - new Date(time)) / 1000));
 
 export function duration(seconds) {
+  if (seconds < 0.00005) return "under 0.1 ms";
   if (seconds < 0.01) return `${+(seconds * 1000).toFixed(1)} ms`;
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${+seconds.toFixed(1)} s`;
@@ -24,7 +25,7 @@ export function duration(seconds) {
 }
 
 // table takes a function for each column's cells, under the column's title.
-export function table(id, items, columns, empty = "None.") {
+export function table(id, items, columns, empty = byId("filter").value ? "None that match the filter." : "None.") {
   if (items.length === 0) return el("p", { id, className: "card quiet" }, empty);
   const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
   const more = items.length - MAX_ROWS;
@@ -64,5 +65,5 @@ export function show(title, ...content) {
   byId("dialog").showModal();
 }
 
-// An id's end is what tells it from its neighbours.
-export const inspect = (kind, id, ...content) => button(`show-${id}`, id.slice(-8), () => show(`${kind} ${id}`, ...content.map((make) => make())), "link");
+// A session's or statement's id begins with its engine's, so its end is what tells it apart.
+export const inspect = (kind, id, ...content) => button(`show-${id}`, id.slice(-12), () => show(`${kind} ${id}`, ...content.map((make) => make())), "link");
