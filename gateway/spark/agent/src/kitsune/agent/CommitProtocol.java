@@ -81,7 +81,28 @@ public final class CommitProtocol extends SQLHadoopMapReduceCommitProtocol {
           mirrorDirectories(files, task.getPath(), getOutputPath());
         }
       }
-      super.commitJobInternal(context);
+      boolean marks = context.getConfiguration().getBoolean(SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, true);
+      context.getConfiguration().setBoolean(SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, false);
+      try {
+        super.commitJobInternal(context);
+      } finally {
+        context.getConfiguration().setBoolean(SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, marks);
+      }
+      if (marks) {
+        markSuccess(files);
+      }
+    }
+
+    /** On HDFS, a job that replaces the marker fails another that has stored its rows. */
+    private void markSuccess(FileSystem files) throws IOException {
+      Path marker = new Path(getOutputPath(), SUCCEEDED_FILE_NAME);
+      try {
+        files.create(marker, false).close();
+      } catch (IOException e) {
+        if (!files.exists(marker)) {
+          throw e;
+        }
+      }
     }
 
     private static void mirrorDirectories(FileSystem files, Path from, Path to) throws IOException {
