@@ -62,6 +62,7 @@ func (g *Gateway) drain(ctx context.Context, front *hs2.Server) {
 	g.engines.AnnounceDrain(notice)
 	g.sessions.Drain(ctx)
 	if len(g.engines.Nodes()) > 1 {
+		g.engines.AwaitLaunches(ctx)
 		<-notice.Done()
 	}
 	front.AwaitQuiet(ctx)

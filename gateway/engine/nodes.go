@@ -43,6 +43,24 @@ func (m *Manager) AnnounceDrain(ctx context.Context) {
 	}
 }
 
+// AwaitLaunches returns when this node is launching no engine that sessions on others may be
+// waiting for, or when ctx ends. No other node can finish a launch.
+func (m *Manager) AwaitLaunches(ctx context.Context) {
+	launching := func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return len(m.where(func(e *engine) bool { return e.Node == m.Node && e.live() && !e.ready() && !e.spare() })) > 0
+	}
+	for launching() && pause(ctx, statusInterval) {
+	}
+}
+
+// wanted reports whether an engine has sessions, or may have some that wait for it on the node that
+// launches it. Those cannot be counted until it runs. The caller holds m.mu.
+func (m *Manager) wanted(e *engine) bool {
+	return e.sessions() > 0 || !e.ready() && !e.spare() && e.Node != m.Node
+}
+
 func (m *Manager) join(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()

@@ -115,11 +115,11 @@ func (m *Manager) makeRoom(n need, limit int, yield []*engine, within func(*engi
 	counted := m.where(func(e *engine) bool {
 		// A replacement may start beside the engine that it replaces, which must keep serving.
 		replaced := e.Claim == n.Claim && e.Claim.Level != api.LevelConnection && (e.Revision != n.Pool.Revision || e.draining())
-		going := (e.draining() || e.leaving) && e.sessions() == 0
+		going := (e.draining() || e.leaving) && !m.wanted(e)
 		return within(e) && e.live() && !replaced && !going && !slices.Contains(yield, e)
 	})
 	excess := len(counted) + 1 - limit
-	unused := slices.DeleteFunc(counted, func(e *engine) bool { return e.sessions() > 0 })
+	unused := slices.DeleteFunc(counted, m.wanted)
 	if excess <= 0 {
 		return yield, true
 	}

@@ -124,7 +124,7 @@ func (m *Manager) stopReason(s survey, e *engine) (spark.Busy, string) {
 	if e.draining() && !time.Now().Before(e.DrainBy) {
 		return spark.WithStatements, e.DrainReason
 	}
-	if e.sessions() > 0 {
+	if m.wanted(e) {
 		return "", ""
 	}
 	if e.draining() {
