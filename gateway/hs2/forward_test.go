@@ -18,6 +18,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/relay"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/session/sessiontest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tcli"
 )
@@ -184,5 +185,17 @@ func TestLimitsHoldAcrossNodes(t *testing.T) {
 		assert.Contains(t, f.at("c").open(tcli.Protocol_V10, nil).Status.GetErrorMessage(), "max_sessions_per_user")
 		f.at("b").execute(tcli.ExecuteReq{})
 		assert.GreaterOrEqual(t, time.Since(began), time.Minute)
+	})
+}
+
+func TestANodeThatHasLostTheStoreStillGetsItsRequests(t *testing.T) {
+	withFleet(t, api.Limits{MaxStatementsPerUser: new(1)}, func(t *testing.T, f *fleet) {
+		f.at("b").start("sleep 1m")
+		synctest.Wait()
+		queued := f.start("interval") // which its engine has not heard of
+		_, err := f.cluster.Store.Commit(t.Context(), store.Op{Key: "registry/nodes/" + f.nodes["a"].sessions.Engines.Node, Version: store.Any, Delete: true})
+		require.NoError(t, err)
+		synctest.Wait()
+		assert.Equal(t, tcli.OperationState_FINISHED, f.outcome(queued))
 	})
 }

@@ -66,7 +66,7 @@ func (m *Manager) Locate(ctx context.Context, p auth.Principal, absent *Absent, 
 		}
 		return others[maker].Address, nil
 	case found.Session == "":
-		return "", absent
+		return m.lostMaker(h, route, absent)
 	case found.Node == m.Engines.Node:
 		return "", m.awaitTakeover(h, absent)
 	}
@@ -80,6 +80,18 @@ func (m *Manager) Locate(ctx context.Context, p auth.Principal, absent *Absent, 
 		return anyServing(others, absent)
 	}
 	return "", m.takeOver(ctx, p, engineID, agent, found)
+}
+
+// lostMaker returns the node that made a handle, if that has left the store's list but may still be running.
+func (m *Manager) lostMaker(h Handle, route *Route, otherwise error) (address string, err error) {
+	for id, known := range m.addresses.Range {
+		node, _ := id.(string)
+		address, _ = known.(string)
+		if nodeTag(node) == h.node() && !route.Forwarded && address != m.Engines.PeerAddress && !slices.Contains(route.Unreachable, address) {
+			return address, nil
+		}
+	}
+	return "", otherwise
 }
 
 // otherNodes returns the live nodes that have not failed this request.
