@@ -17,7 +17,7 @@ export const amount = (seconds) => el("span", { className: "amount" }, duration(
 export const age = (time) => amount(Math.max(0, (Date.now() - new Date(time)) / 1000));
 
 export function duration(seconds) {
-  if (seconds < 0.00005) return "under 0.1 ms";
+  if (seconds < 0.0001) return `${Math.round(seconds * 1e6)} µs`;
   if (seconds < 0.01) return `${+(seconds * 1000).toFixed(1)} ms`;
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${+seconds.toFixed(1)} s`;
