@@ -76,7 +76,7 @@ func (o *Operation) conclude(err error) {
 		return
 	}
 	failure, _ := errors.AsType[*result.Error](err)
-	if errors.Is(err, spark.ErrUnreachable) && o.ctx.Err() == nil {
+	if errors.Is(err, spark.ErrUnreachable) && o.Status().Err == nil {
 		err = o.lost(err)
 	}
 	o.abort(Failed, withState(o.blame(err), ""))

@@ -329,6 +329,17 @@ func TestAStatementOnALostEngineIsNeverRunAgain(t *testing.T) {
 	})
 }
 
+func TestAStatementOnAFrozenEngineSaysWhyItWasKilled(t *testing.T) {
+	onGateway(t, sessiontest.Everyone(), func(g *gateway) {
+		for range 10 { // the session's end and the stream's race
+			s := g.open("alice")
+			sessions := g.m.Sessions()
+			g.Engine(sessions[len(sessions)-1].Engine).Freeze()
+			require.ErrorContains(g, g.run(s, "noop"), "did not answer for 1m0s. The statement was not run again")
+		}
+	})
+}
+
 func TestDrainWaitsForRunningWork(t *testing.T) {
 	onGateway(t, sessiontest.Everyone(), func(g *gateway) {
 		s := g.open("alice")
