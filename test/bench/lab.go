@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -54,6 +55,9 @@ func (l *lab) launch(ctx context.Context) (version string, err error) {
 	if l.kitsune.session, err = l.kitsune.open(ctx, 0); err != nil {
 		return "", err
 	}
+	if err := l.awaitClassArchive(ctx); err != nil {
+		return "", err
+	}
 	if l.peerConf, err = stack.SharedCatalog(ctx, l.kitsune.session); err != nil {
 		return "", err
 	}
@@ -70,6 +74,17 @@ func (l *lab) launch(ctx context.Context) (version string, err error) {
 		return "", err
 	}
 	return info.GetStringValue(), nil
+}
+
+// awaitClassArchive lets the gateway finish the work that it does once, after its first query.
+func (l *lab) awaitClassArchive(ctx context.Context) error {
+	if _, err := l.kitsune.session.Query(ctx, "SELECT id FROM range(1)"); err != nil {
+		return err
+	}
+	return l.await(ctx, func([]api.Engine) bool {
+		archives, _ := filepath.Glob(filepath.Join(l.gateway.DataDir, "lib", "*.jsa"))
+		return len(archives) > 0
+	})
 }
 
 func (l *lab) configure(ctx context.Context, spares int) error {

@@ -63,7 +63,7 @@ func (g policyStack) nestedSet(t *testing.T) {
 		"SET fs.file.impl=a.Class":               "no pattern admits it",
 		"SET spark.sql.adaptive.enabled=${a.b}":  "${...}",
 		"RESET spark.sql.variable.substitute":    "belongs to the gateway",
-		"RESET `spark.sql.ansi.enabled`":         "no config allowlist admits it",
+		"RESET `spark.sql.caseSensitive`":        "no config allowlist admits it",
 	} {
 		for _, nested := range nestings(sql) {
 			assertRefused(t, s, nested, reason)
