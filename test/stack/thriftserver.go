@@ -73,7 +73,7 @@ func LaunchThriftServer(ctx context.Context, dir string, conf map[string]string)
 		"--hiveconf", "hive.server2.thrift.port="+strconv.Itoa(address.Port), "--hiveconf", "hive.server2.enable.doAs=false")
 
 	s := &ThriftServer{address.String(), exec.CommandContext(context.WithoutCancel(ctx), submit, args...), make(chan struct{})}
-	s.cmd.Dir, s.cmd.Env, s.cmd.SysProcAttr = dir, slices.Concat(os.Environ(), env), StopWithParent()
+	s.cmd.Dir, s.cmd.Env, s.cmd.SysProcAttr = dir, slices.Concat(os.Environ(), env, []string{"SPARK_LOCAL_IP=127.0.0.1"}), StopWithParent()
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
