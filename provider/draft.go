@@ -31,6 +31,7 @@ func newDraft(c *api.Collection, v tftypes.Value) (draft, error) {
 		return c.Decode(data)
 	}
 	var r reader
+	v = r.conform(v, strictType(v.Type(), c.Type), nil)
 	resource, err := decode(&r)
 	d := draft{Resource: resource, value: v, unknown: r.unknown, malformed: r.problems}
 	if err == nil && len(d.unknown) > 0 {

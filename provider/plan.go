@@ -34,7 +34,7 @@ func (m *managed) ValidateConfig(_ context.Context, req resource.ValidateConfigR
 	report(&resp.Diagnostics, config, problems)
 }
 
-// ModifyPlan changes nothing. It says what the change will do, and what the gateway will refuse.
+// ModifyPlan changes no meaning. It says what the change will do, and what the gateway will refuse.
 func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	plan, state, diags := req.Plan.Raw, req.State.Raw, &resp.Diagnostics
 	ctx, cancel := context.WithTimeout(ctx, otherTimeout)
@@ -45,6 +45,8 @@ func (m *managed) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest
 	if plan.IsNull() {
 		return
 	}
+	plan = keepSpelling(plan, state, m.collection.Fields)
+	resp.Plan.Raw = plan
 	report(diags, plan, m.missingSecrets(plan, req.Config.Raw, state))
 	if plan.Equal(state) {
 		return

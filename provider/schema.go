@@ -28,7 +28,9 @@ const (
 func attributes[A any](t reflect.Type, d direction) map[string]A {
 	derived := map[string]A{}
 	for _, f := range api.Fields(t) {
-		if d == input || !f.WriteOnly {
+		if d == input && holdsObjects(f) {
+			derived[f.Name], _ = literalAttribute(f).(A)
+		} else if d == input || !f.WriteOnly {
 			derived[f.Name], _ = attribute(f, d).(A)
 		}
 	}

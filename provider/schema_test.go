@@ -53,6 +53,9 @@ func TestSchemaIsStable(t *testing.T) {
 	}
 	for _, c := range api.Collections {
 		for _, f := range c.Fields {
+			if holdsObjects(f) {
+				o.add("resource kitsune_%s.%s conforms to %s", c.Kind.Slug(), f.Name, typeOf(f))
+			}
 			if f.Default != "" {
 				o.add("resource kitsune_%s.%s default %s", c.Kind.Slug(), f.Name, f.Default)
 			}

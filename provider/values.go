@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/big"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -23,9 +24,20 @@ func toValue(v any, t tftypes.Type) (tftypes.Value, error) {
 	if err != nil {
 		return tftypes.Value{}, err
 	}
-	return tfprotov6.RawState{JSON: data}.UnmarshalWithOpts(t, tfprotov6.UnmarshalOpts{
+	strict, err := tfprotov6.RawState{JSON: data}.UnmarshalWithOpts(strictType(t, reflect.Indirect(reflect.ValueOf(v)).Type()), tfprotov6.UnmarshalOpts{
 		ValueFromJSONOpts: tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true},
 	})
+	if err != nil {
+		return strict, err
+	}
+	values := members(strict)
+	object, _ := t.(tftypes.Object)
+	for name, attribute := range object.AttributeTypes {
+		if attribute.Is(tftypes.DynamicPseudoType) {
+			values[name] = asWritten(values[name])
+		}
+	}
+	return tftypes.NewValue(t, values), nil
 }
 
 // fromValue converts a known value to one of the API's structs.
@@ -34,7 +46,7 @@ func fromValue[T any](v tftypes.Value) (T, error) {
 		out T
 		r   reader
 	)
-	data, err := r.json(v)
+	data, err := r.json(r.conform(v, strictType(v.Type(), reflect.TypeFor[T]()), nil))
 	if err == nil {
 		err = json.Unmarshal(data, &out)
 	}

@@ -156,7 +156,12 @@ func configOf(resources []api.Resource) string {
 			depends_on = [%[3]s]
 			lifecycle {
 				postcondition {
-					condition     = alltrue([for attribute, value in self : value == %[3]s[attribute]])
+					condition     = alltrue([for attribute, value in self : value == %[3]s[attribute] || try(alltrue([
+						# The resource has an object as it was written, and the data source with every attribute.
+						for key, written in %[3]s[attribute] : jsonencode(value[key]) == jsonencode(written) || try(alltrue([
+							for name, rule in written : jsonencode(value[key][name]) == jsonencode(rule)
+						]), false)
+					]), false)])
 					error_message = "The data source differs from the resource."
 				}
 			}

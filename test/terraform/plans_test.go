@@ -33,6 +33,29 @@ func TestErrorsPointAtTheirAttribute(t *testing.T) {
 	})
 }
 
+func TestAMisspeltNestedAttributeIsAnError(t *testing.T) {
+	eachCLI(t, func(t *testing.T, c cli, g *stack.Gateway) {
+		w := newWorkspace(t, c, g)
+		for want, config := range map[string]string{
+			`no attribute "group", only`:     block("share_policy", "s", `pool = "p"`, `match = { group = ["admins"] }`),
+			`no attribute "client_cidr"`:     block("queue_mapping", "q", `queue = "q"`, `match = { users = ["carol"], client_cidr = ["10.0.0.0/8"] }`),
+			`no attribute "timeout"`:         block("share_policy", "s", `pool = "p"`, `limits = { timeout = "1m" }`),
+			`no attribute "maximum"`:         block("config_allowlist", "a", `settings = { "spark.executor.memory" = { maximum = "2g" } }`),
+			"must be of type List of String": block("share_policy", "s", `pool = "p"`, `match = { groups = "admins" }`),
+			`no attribute "group"`:           `ephemeral "kitsune_token" "t" {` + "\n" + `role = "admin"` + "\n" + `scope = { group = ["fin"] }` + "\n}",
+		} {
+			w.set(config).fails(want, "plan", "-json")
+		}
+
+		// The usual conversions still hold, and spelling alone plans no change.
+		spelt := func(users, limit string) *workspace {
+			return w.set(block("config_allowlist", "a", "match = { users = "+users+" }", `settings = { "spark.sql.shuffle.partitions" = { max = `+limit+" } }"))
+		}
+		spelt(`["a"]`, "200").apply()
+		spelt(`toset(["a"]), groups = null`, `"200"`).settled()
+	})
+}
+
 func TestUnknownValuesPassUntilTheyAreKnown(t *testing.T) {
 	eachCLI(t, func(t *testing.T, c cli, g *stack.Gateway) {
 		w := newWorkspace(t, c, g)
