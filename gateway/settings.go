@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,6 +87,10 @@ func LoadSettings(path string) (Settings, error) {
 // locate puts the line and column before an error. It leaves out the source, since a neighbouring
 // line may hold a password.
 func locate(err error, text string) string {
+	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		want := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.String: "text"}
+		return fmt.Sprintf("[%d:%d] this must be %s", wrong.Token.Position.Line, wrong.Token.Position.Column, cmp.Or(want[wrong.DstType.Kind()], "a mapping"))
+	}
 	if _, placed := errors.AsType[yaml.Error](err); !placed {
 		// A value's own parser knows no position, but quotes the value.
 		for _, t := range lexer.Tokenize(text) {

@@ -51,7 +51,7 @@ func TestABadFileNamesTheCause(t *testing.T) {
 		"listeners: 127.0.0.1:1\n":                     `\[1:12\]`,
 		"data_dir: a\n---\nlog_level: debug\n":         `more than one YAML document`,
 		"engines:\n\tlease: 1m\n":                      `\[2:1\]`,
-		"engines: {max_concurrent_launches: plenty}\n": `\[1:`,
+		"engines: {max_concurrent_launches: plenty}\n": `\[1:36\] this must be a whole number`,
 	} {
 		_, err := load(t, t.TempDir(), text)
 		require.Error(t, err, text)

@@ -141,6 +141,8 @@ func (g *grants) ruleFor(key string) (*allowlist, *valueRule, error) {
 		return a, nil, errors.New("it belongs to the gateway")
 	case g.pool.launch.secrets[key]:
 		return a, nil, errors.New("the pool holds it as a secret")
+	case r == nil && sparkconf.Sensitive(key) && !strings.HasPrefix(key, "spark."):
+		return nil, nil, errors.New("a name with a dot is a setting, and no pattern admits it: for a variable use a name without one, or an administrator can name it in a kitsune_config_allowlist")
 	case r == nil && sparkconf.Sensitive(key):
 		return nil, nil, errors.New("no config allowlist names it, and since it may load code or change identity no pattern admits it; an administrator can add it to a kitsune_config_allowlist")
 	case r == nil:

@@ -44,6 +44,7 @@ const (
 	layerLimits    = "limits"
 	layerLaunch    = "launch"
 	layerEngine    = "engine"
+	layerCatalog   = "catalog"
 	layerSQL       = "sql"
 )
 

@@ -222,14 +222,20 @@ func (s *Session) openIn(held engine.Holding) error {
 			return fmt.Errorf("session_init_sql[%d] of pool %q: %w", i, p.Engine.Pool.Name, err)
 		}
 	}
+	var use []string
 	if p.Catalog != "" {
-		if err := spark.Run(ctx, s.agent, s.ref(), "SET CATALOG "+quote(p.Catalog)); err != nil {
-			return err
-		}
+		use = append(use, "SET CATALOG "+quote(p.Catalog))
 	}
 	// Drivers send "default" unasked, and selecting it would put the metastore in every query's way.
 	if p.Database != "" && !strings.EqualFold(p.Database, "default") {
-		return spark.Run(ctx, s.agent, s.ref(), "USE "+quote(p.Database))
+		use = append(use, "USE "+quote(p.Database))
+	}
+	for _, sql := range use {
+		if err := spark.Run(ctx, s.agent, s.ref(), sql); errors.Is(err, spark.ErrUnreachable) {
+			return err
+		} else if err != nil {
+			return inLayer(layerCatalog, err)
+		}
 	}
 	return nil
 }

@@ -66,6 +66,8 @@ func (g *gateway) script(ctx context.Context, s spark.Statement, out *enginetest
 			out.Rows(batch, 1<<20)
 			g.sent.Add(1)
 		}
+	case "USE":
+		return &result.Error{Message: "no schema " + words[1]}
 	case "set", "reset":
 		if a := out.Ask(spark.Question{Verb: spark.Verb(words[0]), Key: words[1], Value: words[2]}); a.Refusal != "" {
 			return &result.Error{Message: a.Refusal}
@@ -337,6 +339,14 @@ func TestAStatementOnAFrozenEngineSaysWhyItWasKilled(t *testing.T) {
 			g.Engine(sessions[len(sessions)-1].Engine).Freeze()
 			require.ErrorContains(g, g.run(s, "noop"), "did not answer for 1m0s. The statement was not run again")
 		}
+	})
+}
+
+func TestAMistypedDatabaseIsTheCatalogsError(t *testing.T) {
+	onGateway(t, sessiontest.Everyone(), func(g *gateway) {
+		g.open("alice")
+		_, err := g.m.Open(g.Context(), auth.Principal{Name: "alice"}, map[string]string{"use:database": "sal`se"}, "")
+		require.ErrorContains(g, err, "no schema `sal``se` [layer: catalog]")
 	})
 }
 

@@ -48,6 +48,11 @@ var aliases = map[string]string{
 	"mapred.reduce.tasks":   "spark.sql.shuffle.partitions",
 	"mapreduce.job.reduces": "spark.sql.shuffle.partitions",
 
+	// Spark would ignore these, with which Hive's users pick a queue.
+	"mapred.job.queue.name":   Queue,
+	"mapreduce.job.queuename": Queue,
+	"tez.queue.name":          Queue,
+
 	"spark.sql.adaptive.shuffle.targetPostShuffleInputSize":                   "spark.sql.adaptive.advisoryPartitionSizeInBytes",
 	"spark.sql.execution.arrow.transformWithStateInPandas.maxRecordsPerBatch": "spark.sql.execution.arrow.transformWithStateInPySpark.maxStateRecordsPerBatch",
 	"spark.sql.kafkaConsumerCache.capacity":                                   "spark.kafka.consumer.cache.capacity",

@@ -14,6 +14,7 @@ func TestCanonical(t *testing.T) {
 		"executor.memory":              "spark.executor.memory",
 		"sql.shuffle.partitions":       "spark.sql.shuffle.partitions",
 		"mapred.reduce.tasks":          "spark.sql.shuffle.partitions",
+		"mapreduce.job.queuename":      "spark.yarn.queue",
 		"yarn.keytab":                  "spark.kerberos.keytab",
 		"spark.yarn.principal":         "spark.kerberos.principal",
 		"hadoop.fs.defaultFS":          "spark.hadoop.fs.defaultFS",

@@ -43,7 +43,7 @@ var _ store.Store = (*Store)(nil)
 func Open(path string) (*Store, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("the store %s is in use: stop the other gateway, or give this one its own data directory", path)
+		return nil, fmt.Errorf("the store %s is in use: stop the gateway that has it open", path)
 	}
 	if err == nil {
 		if err = db.Update(prepare); err != nil {

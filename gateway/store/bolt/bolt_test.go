@@ -25,7 +25,7 @@ func TestSecondGatewayIsRefused(t *testing.T) {
 	s, err := bolt.Open(path)
 	require.NoError(t, err)
 	_, err = bolt.Open(path)
-	require.ErrorContains(t, err, "is in use: stop the other gateway")
+	require.ErrorContains(t, err, "is in use: stop the gateway")
 	require.NoError(t, s.Close())
 }
 
