@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,11 @@ const examples = "../../examples"
 func TestReferenceExamples(t *testing.T) {
 	unused := map[string]bool{}
 	require.NoError(t, filepath.WalkDir(examples, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() && !strings.Contains(path, "quickstart") && !strings.Contains(path, "multi-team") {
+		// These have tests of their own.
+		if err == nil && slices.Contains([]string{"quickstart", "multi-team", "yarn", "monitoring"}, d.Name()) {
+			return fs.SkipDir
+		}
+		if err == nil && !d.IsDir() {
 			unused[path] = true
 		}
 		return err
