@@ -51,7 +51,8 @@ func (m *Manager) AwaitLaunches(ctx context.Context) {
 		defer m.mu.Unlock()
 		return len(m.where(func(e *engine) bool { return e.Node == m.Node && e.live() && !e.ready() && !e.spare() })) > 0
 	}
-	for launching() && pause(ctx, statusInterval) {
+	for ctx.Err() == nil && launching() {
+		pause(ctx, statusInterval)
 	}
 }
 

@@ -112,7 +112,7 @@ func (e *ensemble) path(name string) string { return filepath.Join(e.dir, name) 
 
 func (e *ensemble) configure(t *testing.T) {
 	var err error
-	e.dir, err = os.MkdirTemp("", "kitsune-zookeeper-")
+	e.dir, err = os.MkdirTemp("", "kitsune-zookeeper-") //nolint:usetesting // the ensemble outlives the test that starts it
 	require.NoError(t, err)
 	write(t, e.path("password"), password, "\r\n")
 	ca := tlstest.NewAuthority(t)
@@ -126,15 +126,15 @@ func (e *ensemble) configure(t *testing.T) {
 		found, _ := filepath.Glob(filepath.Join(get(t, tools.Spark), "jars", pattern+".jar"))
 		jars = append(jars, found...)
 	}
-	var members string
+	var members []byte
 	for id := 1; id <= 3; id++ {
-		members += fmt.Sprintf("server.%d=%s:%s\n", id, freeAddress(t), portOf(freeAddress(t)))
+		members = fmt.Appendf(members, "server.%d=%s:%s\n", id, freeAddress(t), portOf(freeAddress(t)))
 	}
 	for id := 1; id <= 3; id++ {
 		dir := e.path(strconv.Itoa(id))
 		s := &server{plain: freeAddress(t), secure: freeAddress(t), log: filepath.Join(dir, "server.log")}
 		write(t, filepath.Join(dir, "myid"), strconv.Itoa(id))
-		config := write(t, filepath.Join(dir, "zoo.cfg"), members, fmt.Sprintf(`dataDir=%s
+		config := write(t, filepath.Join(dir, "zoo.cfg"), string(members), fmt.Sprintf(`dataDir=%s
 tickTime=1000
 initLimit=30
 syncLimit=10

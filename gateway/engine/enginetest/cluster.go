@@ -179,7 +179,7 @@ func (l *launcher) Status(_ context.Context, id string) (engine.Status, error) {
 	case e == nil:
 		return engine.Status{Phase: engine.Ended, Detail: "unknown"}, nil
 	case e.life.Err() != nil:
-		return engine.Status{Phase: engine.Ended, Detail: fmt.Sprint(context.Cause(e.life))}, nil
+		return engine.Status{Phase: engine.Ended, Detail: fmt.Sprint(context.Cause(e.life))}, nil //nolint:nilerr // an end is a status
 	case e.stuck != nil:
 		return *e.stuck, nil
 	}

@@ -83,13 +83,13 @@ func (a *classArchives) option(runtime spark.Runtime, dir string) string {
 
 // pathFor names the runtime, and then everything that must not change under an archive.
 func (a *classArchives) pathFor(runtime spark.Runtime) string {
-	state := a.l.jar
+	state := []byte(a.l.jar)
 	for _, path := range []string{filepath.Join(runtime.JavaHome, "lib", "modules"), filepath.Join(runtime.SparkHome, "jars")} {
 		if info, err := os.Stat(path); err == nil {
-			state += info.ModTime().UTC().String()
+			state = fmt.Append(state, info.ModTime().UnixNano())
 		}
 	}
-	return a.l.path("lib", fmt.Sprintf("classes-%.6x-%.6x.jsa", sha256.Sum256(fmt.Append(nil, runtime)), sha256.Sum256([]byte(state))))
+	return a.l.path("lib", fmt.Sprintf("classes-%.6x-%.6x.jsa", sha256.Sum256(fmt.Append(nil, runtime)), sha256.Sum256(state)))
 }
 
 // awaitList returns nil if the engine ends before it has done any work.
