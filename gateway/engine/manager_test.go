@@ -349,6 +349,18 @@ func TestARestartAdoptsRunningEnginesAndReapsTheRest(t *testing.T) {
 	})
 }
 
+func TestAnEngineThatFreezesAsItIsRetiredIsKilled(t *testing.T) {
+	for phase := range 8 { // of the probes against the attempts to stop it
+		inWorld(t, config(api.EnginePool{EngineIdleTimeout: "10s"}, api.SharePolicy{}), func(w world) {
+			id := w.visit("alice")
+			time.Sleep(5*time.Second + time.Duration(phase)*500*time.Millisecond)
+			w.Engine(id).Freeze()
+			time.Sleep(75 * time.Second)
+			w.requireEmptyCluster()
+		})
+	}
+}
+
 func TestProveAndRecycle(t *testing.T) {
 	inWorld(t, config(api.EnginePool{SparkConf: fated("crash")}, api.SharePolicy{}), func(w world) {
 		require.ErrorContains(w, w.m.Prove(w.Context(), "pool"), "no such class")

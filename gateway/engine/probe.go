@@ -62,8 +62,7 @@ func (m *Manager) judge(e *engine, overdue bool) {
 	leads, leaving := m.leads(), e.leaving
 	m.mu.Unlock()
 	switch {
-	case leaving:
-	case err == nil && status.Phase == Ended:
+	case err == nil && status.Phase == Ended && !leaving: // else it may have just been asked to
 		m.stop(e, status.Detail)
 	case overdue && leads:
 		m.stop(e, fmt.Sprintf("it did not answer for %s", m.ProbeTimeout))

@@ -91,6 +91,7 @@ func TestAStatementSaysWhatItWaitsFor(t *testing.T) {
 		m.CancelStatement(fetching.ID, "root")
 		assert.Empty(t, after(time.Second))
 		assert.ErrorContains(t, large.Status().Err, "an administrator (root) cancelled")
+		synctest.Wait()
 		require.Len(t, w.ended, 2)
 		first, second := w.ended[0], w.ended[1]
 		assert.Equal(t, []string{api.StatementSucceeded, api.StatementCanceled}, []string{first.State, second.State})
@@ -135,6 +136,7 @@ func TestFailuresNameTheirLayer(t *testing.T) {
 		assert.Regexp(t, `queue denied[^\[]*\[layer: launch\]$`, o.Wait(ctx).Err)
 
 		var ends []string
+		synctest.Wait()
 		for _, s := range w.ended {
 			ends = append(ends, s.State+" "+s.Layer)
 			assert.NotContains(t, s.Error, "[layer")

@@ -252,6 +252,7 @@ func TestTheQueueIsFairAndBounded(t *testing.T) {
 		g.start(analyst, "sleep 10 analyst")
 		time.Sleep(time.Minute)
 
+		synctest.Wait()
 		var order []string
 		for _, s := range g.seen {
 			order = append(order, strings.Fields(s.SQL)[2])
