@@ -63,7 +63,7 @@ func (g *gateway) revealIdentities(t *testing.T, groups ...string) {
 	}
 }
 
-var revelation = regexp.MustCompile(`denies (.*): \[(.*)\]`)
+var revelation = regexp.MustCompile(`denies (.*): \[(.*?)\]`)
 
 // identity reads a refusal of revealIdentities as "user in group". Other text comes back as it is.
 func identity(refusal string) string {
