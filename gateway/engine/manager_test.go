@@ -361,6 +361,22 @@ func TestAnEngineThatFreezesAsItIsRetiredIsKilled(t *testing.T) {
 	}
 }
 
+func TestAnEngineOfAnotherProtocolIsDrained(t *testing.T) {
+	inWorld(t, config(api.EnginePool{}, api.SharePolicy{}), func(w world) {
+		old := w.visit("alice")
+		w.m.Close()
+		entry, err := w.Store.Get(w.Context(), "registry/engines/"+old)
+		require.NoError(w, err)
+		value := strings.Replace(string(entry.Value), `"protocol":1`, `"protocol":99`, 1)
+		_, err = w.Store.Commit(w.Context(), store.Op{Key: entry.Key, Value: []byte(value), Version: entry.Version})
+		require.NoError(w, err)
+
+		w.m = w.Manager()
+		assert.NotEqual(w, old, w.visit("alice"))
+		assert.Contains(w, w.stopReason(old), "its agent speaks protocol 99")
+	})
+}
+
 func TestProveAndRecycle(t *testing.T) {
 	inWorld(t, config(api.EnginePool{SparkConf: fated("crash")}, api.SharePolicy{}), func(w world) {
 		require.ErrorContains(w, w.m.Prove(w.Context(), "pool"), "no such class")
