@@ -13,8 +13,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httptrace"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
@@ -56,6 +55,7 @@ func New(listener net.Listener, config *tls.Config, log *slog.Logger) *Link {
 	l.client = &http.Client{Transport: &http.Transport{
 		TLSClientConfig: config.Clone(), Protocols: &h2, HTTP2: pings, DisableCompression: true,
 		DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext, TLSHandshakeTimeout: dialTimeout,
+		ExpectContinueTimeout: 4 * pingInterval,
 	}}
 	return l
 }
@@ -82,16 +82,17 @@ func (l *Link) Forward(ctx context.Context, address string, call Call, reply []b
 	if err != nil {
 		return reply, err
 	}
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
 	// The caller reuses its buffer, which the transport might still be reading after a failure.
-	body := bytes.Join([][]byte{head, call.Request}, []byte("\n"))
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+address+"/", bytes.NewReader(body))
+	body := &heldBody{content: bytes.NewReader(bytes.Join([][]byte{head, call.Request}, []byte("\n")))}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+address+"/", body)
 	if err != nil {
 		return reply, err
 	}
+	// The body waits until the other node asks for it, so one that is already dead never gets it.
+	request.Header.Set("Expect", "100-continue")
+	request.ContentLength = body.content.Size()
 	response, err := l.client.Do(request)
-	if err != nil && !sent.Load() && ctx.Err() == nil {
+	if err != nil && body.withhold() && ctx.Err() == nil {
 		return reply, fmt.Errorf("%w: %w", ErrNotSent, err)
 	} else if err != nil {
 		return reply, err
@@ -105,6 +106,26 @@ func (l *Link) Forward(ctx context.Context, address string, call Call, reply []b
 		return reply, err
 	}
 	return out.Bytes(), nil
+}
+
+// heldBody is either read or withheld, whichever comes first.
+type heldBody struct {
+	content  *bytes.Reader
+	decided  sync.Once
+	withheld bool
+}
+
+func (b *heldBody) Read(p []byte) (int, error) {
+	if b.decided.Do(func() {}); b.withheld {
+		return 0, ErrNotSent
+	}
+	return b.content.Read(p)
+}
+
+// withhold reports whether no byte of the body has been read, nor ever will be.
+func (b *heldBody) withhold() bool {
+	b.decided.Do(func() { b.withheld = true })
+	return b.withheld
 }
 
 // Close lets calls under way finish until ctx ends. It may be called again.

@@ -2,9 +2,14 @@ package relay_test
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,4 +49,29 @@ func TestOnlyNodesWithTheKeyringAreHeard(t *testing.T) {
 	stranger.Close(t.Context())
 	_, err = neighbour.Forward(t.Context(), strangerAddress, call, nil)
 	require.ErrorIs(t, err, relay.ErrNotSent)
+}
+
+// A connection can outlast its node by a moment, and then takes a request's first bytes.
+func TestACallThatTheOtherNodeNeverAskedForWasNotSent(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "keyring")
+	l, _ := link(t, file)
+	keys, err := keyring.Open(file)
+	require.NoError(t, err)
+	var read atomic.Bool
+	dying := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if read.Load() {
+			_, _ = io.ReadAll(r.Body)
+		}
+		panic(http.ErrAbortHandler)
+	}))
+	dying.TLS, dying.EnableHTTP2 = keys.Peers(), true
+	dying.StartTLS()
+	defer dying.Close()
+
+	for _, received := range []bool{false, true} {
+		read.Store(received)
+		_, err = l.Forward(t.Context(), dying.Listener.Addr().String(), relay.Call{Request: []byte("insert")}, nil)
+		require.Error(t, err)
+		require.Equal(t, !received, errors.Is(err, relay.ErrNotSent), err)
+	}
 }
