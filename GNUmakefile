@@ -33,6 +33,8 @@ bench:
 	$(DEV) with java spark -- go run ./test/bench $(BENCHFLAGS)
 	$(if $(BENCHFLAGS),,$(DEV) with terraform -- go run ./test/bench/terraform)
 
+# golangci-lint caches findings with absolute paths, which go wrong in another checkout.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint:
 	go vet ./...
 	$(DEV) with golangci-lint -- golangci-lint run
