@@ -42,7 +42,7 @@ func isArrow(op *session.Operation) bool { return op.Memo() == arrowMemo }
 // It sends each as a placeholder statement whose overlay says what is meant.
 func catalogStatement(overlay map[string]string) (sql string, ok bool) {
 	for key, name := range overlay {
-		quoted := "`" + strings.ReplaceAll(name, "`", "``") + "`"
+		quoted := session.Quote(name)
 		switch key {
 		case "kyuubi.operation.get.current.catalog":
 			return "SELECT current_catalog() AS TABLE_CAT", true

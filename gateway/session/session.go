@@ -224,11 +224,11 @@ func (s *Session) openIn(held engine.Holding) error {
 	}
 	var use []string
 	if p.Catalog != "" {
-		use = append(use, "SET CATALOG "+quote(p.Catalog))
+		use = append(use, "SET CATALOG "+Quote(p.Catalog))
 	}
 	// Drivers send "default" unasked, and selecting it would put the metastore in every query's way.
 	if p.Database != "" && !strings.EqualFold(p.Database, "default") {
-		use = append(use, "USE "+quote(p.Database))
+		use = append(use, "USE "+Quote(p.Database))
 	}
 	for _, sql := range use {
 		if err := spark.Run(ctx, s.agent, s.ref(), sql); errors.Is(err, spark.ErrUnreachable) {
@@ -240,7 +240,8 @@ func (s *Session) openIn(held engine.Holding) error {
 	return nil
 }
 
-func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+// Quote makes any name one identifier in Spark's SQL.
+func Quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
 func (s *Session) openOperations() []*Operation {
 	s.mu.Lock()
