@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 const (
@@ -40,9 +41,9 @@ func (m *Manager) launch(e *engine, n need) {
 	ended := m.metrics.launching(n.Pool.Name)
 	err := m.attempt(e, n)
 	for retry := 0; err != nil && e.live() && retry < n.Pool.LaunchRetries && !errors.As(err, &final{}); retry++ {
-		wait := firstBackoff << retry
-		m.report(e, requested, fmt.Sprintf("trying again in %s, because %v", wait, err))
-		if m.cluster(e).Kill(e.ctx, e.id) != nil || !pause(e.ctx, wait) {
+		delay := firstBackoff << retry
+		m.report(e, requested, fmt.Sprintf("trying again in %s, because %v", delay, err))
+		if m.cluster(e).Kill(e.ctx, e.id) != nil || !wait.For(e.ctx, delay) {
 			break
 		}
 		err = m.attempt(e, n)

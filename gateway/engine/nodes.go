@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // Node is a gateway that is running on this store. Its record lasts as long as its store lease.
@@ -52,7 +53,7 @@ func (m *Manager) AwaitLaunches(ctx context.Context) {
 		return len(m.where(func(e *engine) bool { return e.Node == m.Node && e.live() && !e.ready() && !e.spare() })) > 0
 	}
 	for ctx.Err() == nil && launching() {
-		pause(ctx, statusInterval)
+		wait.For(ctx, statusInterval)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 const (
@@ -28,7 +29,7 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 		cancel()
 		if err != nil {
 			m.judge(e, time.Since(answered) >= patience)
-			pause(e.ctx, reprobeInterval)
+			wait.For(e.ctx, reprobeInterval)
 			continue
 		}
 		answered = time.Now()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 const (
@@ -26,7 +27,7 @@ func (m *Manager) stop(e *engine, reason string) {
 		}
 		m.warn("cannot record that an engine stopped", err, "engine", e.id)
 		e.end(errors.New("engine " + e.id + " stopped: " + reason))
-		if !pause(m.ctx, upkeepInterval) {
+		if !wait.For(m.ctx, upkeepInterval) {
 			return
 		}
 	}
@@ -41,7 +42,7 @@ func (m *Manager) retire(e *engine, agent spark.Agent, unless spark.Busy, reason
 		m.stop(e, reason)
 		return
 	}
-	pause(e.ctx, upkeepInterval)
+	wait.For(e.ctx, upkeepInterval)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	e.leaving = false
@@ -62,7 +63,7 @@ func (m *Manager) bury(e *engine, r record, alone bool) {
 	m.awaitExit(ctx, e, r)
 	cancel()
 	err := m.cluster(e).Kill(m.ctx, e.id)
-	if err == nil && (alone || pause(m.ctx, linger)) {
+	if err == nil && (alone || wait.For(m.ctx, linger)) {
 		err = m.transact(m.ctx, func() error {
 			ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
 			defer cancel()
@@ -72,7 +73,7 @@ func (m *Manager) bury(e *engine, r record, alone bool) {
 	}
 	if err != nil {
 		m.warn("cannot remove a stopped engine", err, "engine", e.id)
-		pause(m.ctx, probeInterval)
+		wait.For(m.ctx, probeInterval)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		e.buried = false
@@ -97,7 +98,7 @@ func (m *Manager) awaitExit(ctx context.Context, e *engine, r record) {
 	}
 	for {
 		status, err := m.cluster(e).Status(ctx, e.id)
-		if err == nil && status.Phase == Ended || !pause(ctx, statusInterval) {
+		if err == nil && status.Phase == Ended || !wait.For(ctx, statusInterval) {
 			return
 		}
 	}
@@ -105,7 +106,7 @@ func (m *Manager) awaitExit(ctx context.Context, e *engine, r record) {
 
 // reap kills whatever runs on a cluster under an id that the registry does not have.
 func (m *Manager) reap() {
-	for ok := true; ok; ok = pause(m.ctx, reapInterval) {
+	for ok := true; ok; ok = wait.For(m.ctx, reapInterval) {
 		m.mu.Lock()
 		leads := m.leads()
 		m.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // While an engine's tokens stay due, as when a service is down, the pause between tries doubles.
@@ -37,12 +38,12 @@ func (m *Manager) noteTokens(e *engine, agent spark.Agent, due bool) {
 		return
 	}
 	e.tokens = tokenState{busy: true, pause: min(max(firstTokenPause, 2*e.tokens.pause), maxTokenPause)}
-	r, wait := e.record, e.tokens.pause
+	r, delay := e.record, e.tokens.pause
 	m.spawn(func() {
 		if err := m.replaceTokens(e.ctx, source, agent, r); e.live() {
 			m.warn("cannot replace an engine's delegation tokens", err, "engine", e.id, "user", r.RunAs)
 		}
-		pause(e.ctx, wait)
+		wait.For(e.ctx, delay)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		e.tokens.busy = false

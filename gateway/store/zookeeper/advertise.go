@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // withdrawLimit bounds the delay that an unreachable ensemble adds to a stop.
@@ -57,7 +59,7 @@ func (a *advertisement) keep(ctx context.Context, posted *session) {
 		if n, err := call(ctx, a.Store, a.post); err == nil {
 			posted = n
 			a.log.Info("registered for discovery again", "namespace", a.dir)
-		} else if !pause(ctx, time.Second) {
+		} else if !wait.For(ctx, time.Second) {
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // lease is a share of one session. Its keys are that session's ephemeral nodes.
@@ -75,7 +76,7 @@ func (s *Store) tidy() {
 			return
 		case <-s.untidy:
 		}
-		if _, err := s.Commit(s.ctx); err != nil && pause(s.ctx, time.Second) {
+		if _, err := s.Commit(s.ctx); err != nil && wait.For(s.ctx, time.Second) {
 			signal(s.untidy)
 		}
 	}

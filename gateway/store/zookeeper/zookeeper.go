@@ -16,6 +16,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 const (
@@ -134,7 +135,7 @@ func call[T any](ctx context.Context, s *Store, requests func(context.Context, *
 		if err == nil || !transient(err) && ctx.Err() == nil {
 			return got, s.explain(err)
 		}
-		pause(ctx, retryPause)
+		wait.For(ctx, retryPause)
 	}
 	return value, s.interrupted(ctx)
 }
@@ -162,14 +163,4 @@ func (s *Store) explain(err error) error {
 		return fmt.Errorf("%s denies access: check that username and password_file are those that %s was created with, and that they may create nodes: %w", s.ensemble, s.root, err)
 	}
 	return err
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
