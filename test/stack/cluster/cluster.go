@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/container"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
@@ -38,9 +39,6 @@ var Users = []string{"admin", "alice", "bob", "carol", "dave"}
 
 var resourceManagers = []string{"rm1", "rm2"}
 
-// sandbox is how containers run and images build. The limits are ones that any host can grant.
-var sandbox = []string{"--network", "host", "--ulimit", "nofile=4096:4096", "--ulimit", "nproc=4096:4096"}
-
 // keytabs says whose keys a service holds. No container sees another's.
 var keytabs = map[string]string{
 	"kms": "kms", "namenode": "hdfs", "datanode": "hdfs", "rm1": "yarn", "rm2": "yarn", "nodemanager": "yarn",
@@ -55,7 +53,7 @@ type Cluster struct {
 	// Containers mount these from the host.
 	Spark, Hadoop string
 
-	containers containers
+	containers container.CLI
 }
 
 // Start builds the image if need be and starts everything but the gateway. The caller must Close the
@@ -63,10 +61,10 @@ type Cluster struct {
 func Start(ctx context.Context) (*Cluster, error) {
 	c := &Cluster{Ports: map[string]int{}}
 	var err error
-	if c.containers, err = findContainers(); err != nil {
+	if c.containers, err = container.Find(); err != nil {
 		return nil, err
 	}
-	if c.Image, err = c.containers.image(ctx); err != nil {
+	if c.Image, err = c.containers.Image(ctx, "kitsune-stack", containerfile); err != nil {
 		return nil, err
 	}
 	if c.Spark, err = tools.Spark.Get(ctx); err != nil {
@@ -92,7 +90,7 @@ func Attach(dir string) (*Cluster, error) {
 		return nil, fmt.Errorf("find a running stack: %w", err)
 	}
 	c := new(Cluster)
-	c.containers, err = findContainers()
+	c.containers, err = container.Find()
 	return c, errors.Join(err, json.Unmarshal(state, c))
 }
 
@@ -135,13 +133,14 @@ func (c *Cluster) serve(ctx context.Context, service string, options ...string) 
 
 func (c *Cluster) create(ctx context.Context, service string, options []string, command ...string) error {
 	args := slices.Concat([]string{
-		"run", "--detach", "--name", c.name(service), "--label", c.label(), "--hostname", "localhost", "--security-opt", "label=disable",
+		"run", "--detach", "--name", c.name(service), "--label", c.label(),
+		"--network", "host", "--hostname", "localhost", "--security-opt", "label=disable",
 		"--volume", c.path("conf") + ":/stack:ro", "--volume", c.Spark + ":/opt/spark:ro", "--volume", c.Hadoop + ":/opt/hadoop/jars:ro",
-	}, sandbox, options)
+	}, container.Limits, options)
 	if owner, ok := keytabs[service]; ok {
 		args = append(args, "--volume", c.path("keys", owner)+":/keys:ro")
 	}
-	_, err := c.containers.run(ctx, slices.Concat(args, []string{c.Image}, command)...)
+	_, err := c.containers.Run(ctx, slices.Concat(args, []string{c.Image}, command)...)
 	return err
 }
 
@@ -152,7 +151,7 @@ func (c *Cluster) awaitPort(ctx context.Context, service string) error {
 			return conn.Close()
 		}
 		if try%checkEvery == 0 {
-			if running, err := c.containers.run(ctx, "inspect", "--format", "{{.State.Running}}", c.name(service)); strings.TrimSpace(running) != "true" {
+			if running, err := c.containers.Run(ctx, "inspect", "--format", "{{.State.Running}}", c.name(service)); strings.TrimSpace(running) != "true" {
 				return errors.Join(fmt.Errorf("%s did not start", service), err)
 			}
 		}
@@ -167,18 +166,18 @@ func (c *Cluster) Address(service string) string {
 
 // Exec runs a command in a service's container and returns its standard output.
 func (c *Cluster) Exec(ctx context.Context, service string, command ...string) (string, error) {
-	return c.containers.run(ctx, append([]string{"exec", c.name(service)}, command...)...)
+	return c.containers.Run(ctx, append([]string{"exec", c.name(service)}, command...)...)
 }
 
 // Kill is kill -9 for a service.
 func (c *Cluster) Kill(ctx context.Context, service string) error {
-	_, err := c.containers.run(ctx, "kill", c.name(service))
+	_, err := c.containers.Run(ctx, "kill", c.name(service))
 	return err
 }
 
 // Revive starts a service that was killed, with its files as it left them.
 func (c *Cluster) Revive(ctx context.Context, service string) error {
-	if _, err := c.containers.run(ctx, "start", c.name(service)); err != nil {
+	if _, err := c.containers.Run(ctx, "start", c.name(service)); err != nil {
 		return err
 	}
 	return c.awaitPort(ctx, service)
@@ -186,7 +185,7 @@ func (c *Cluster) Revive(ctx context.Context, service string) error {
 
 // Log returns all that a service has written.
 func (c *Cluster) Log(ctx context.Context, service string) (string, error) {
-	out, err := c.containers.command(ctx, "logs", c.name(service)).CombinedOutput()
+	out, err := c.containers.Command(ctx, "logs", c.name(service)).CombinedOutput()
 	return string(out), err
 }
 
@@ -194,7 +193,7 @@ func (c *Cluster) Log(ctx context.Context, service string) (string, error) {
 func (c *Cluster) Close(keepLogs bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
-	listed, err := c.containers.run(ctx, "ps", "--all", "--format", "{{.Names}}", "--filter", "label="+c.label())
+	listed, err := c.containers.Run(ctx, "ps", "--all", "--format", "{{.Names}}", "--filter", "label="+c.label())
 	names := strings.Fields(listed)
 	if keepLogs {
 		for _, name := range names {
@@ -202,12 +201,12 @@ func (c *Cluster) Close(keepLogs bool) error {
 			log, _ := c.Log(ctx, service) // whatever there is
 			err = errors.Join(err, os.WriteFile(c.path("logs", service+".log"), []byte(log), 0o600))
 		}
-		_, _ = c.containers.run(ctx, "cp", c.name("nodemanager")+":/logs", c.path("logs", "applications")) // if it got that far
+		_, _ = c.containers.Run(ctx, "cp", c.name("nodemanager")+":/logs", c.path("logs", "applications")) // if it got that far
 		progress("The stack's logs are in %s", c.path("logs"))
 	}
 	if len(names) > 0 {
-		_, _ = c.containers.run(ctx, append([]string{"kill"}, names...)...) // rm would give each ten seconds
-		_, removeErr := c.containers.run(ctx, append([]string{"rm", "--force"}, names...)...)
+		_, _ = c.containers.Run(ctx, append([]string{"kill"}, names...)...) // rm would give each ten seconds
+		_, removeErr := c.containers.Run(ctx, append([]string{"rm", "--force"}, names...)...)
 		err = errors.Join(err, removeErr)
 	}
 	if keepLogs {

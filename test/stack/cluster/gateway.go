@@ -15,7 +15,7 @@ func (c *Cluster) StartGateway(ctx context.Context) (*stack.Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _ = c.containers.run(ctx, "rm", "--force", c.name("gateway")) // there may be none
+	_, _ = c.containers.Run(ctx, "rm", "--force", c.name("gateway")) // there may be none
 	mount := []string{"--volume", binary + ":/usr/local/bin/kitsune:ro"}
 	if err := c.create(ctx, "gateway", mount, "kitsune", "serve", "--config", "/stack/kitsune.yaml"); err != nil {
 		return nil, err
