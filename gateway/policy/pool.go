@@ -1,11 +1,7 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
@@ -26,47 +22,6 @@ type Pool struct {
 
 	SessionInitSQL []string
 	Labels         map[string]string
-}
-
-// Launch is everything that is fixed when an engine starts.
-type Launch struct {
-	Cluster, Runtime string
-	RunAs, Queue     string            // only where the cluster fixes them; an empty RunAs is the gateway's own user
-	Conf             map[string]string // may hold secrets: never store or log it, use Redacted
-	InitSQL          []string
-
-	secrets       map[string]bool
-	secretVersion int
-}
-
-// Fingerprint is equal for launches that give interchangeable engines. Secrets count by their
-// version and not their values, so it is safe to show.
-func (l Launch) Fingerprint() string {
-	return digest(l.Redacted(), append([]string{l.Cluster, l.Runtime, l.RunAs, l.Queue, strconv.Itoa(l.secretVersion)}, l.InitSQL...))
-}
-
-// Redacted returns Conf with the values of secrets hidden.
-func (l Launch) Redacted() map[string]string {
-	if len(l.secrets) == 0 {
-		return l.Conf
-	}
-	conf := maps.Clone(l.Conf)
-	for key := range l.secrets {
-		conf[key] = hiddenSecret
-	}
-	return conf
-}
-
-func digest(conf map[string]string, fields []string) string {
-	text := strconv.AppendInt(nil, int64(len(conf)), 10)
-	for _, key := range slices.Sorted(maps.Keys(conf)) {
-		text = strconv.AppendQuote(strconv.AppendQuote(text, key), conf[key])
-	}
-	for _, field := range fields {
-		text = strconv.AppendQuote(text, field)
-	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:16])
 }
 
 // Claim says whose an engine is. Sessions share an engine only if their claims and their launches'
@@ -109,10 +64,11 @@ func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 	cluster := host.Clusters[p.Cluster]
 	launch := Launch{Cluster: p.Cluster, Runtime: p.Runtime, Conf: p.Conf(), InitSQL: p.InitSQL}
 	if len(p.SecretSparkConf) > 0 {
-		launch.secrets, launch.secretVersion = map[string]bool{}, valueOr(p.SecretSparkConfVersion, 0)
+		launch.secretVersion = valueOr(p.SecretSparkConfVersion, 0)
 	}
 	for key := range p.SecretSparkConf {
-		launch.secrets[sparkconf.Canonical(key)] = true
+		key = sparkconf.Canonical(key)
+		launch.setSecret(key, launch.Conf[key])
 	}
 	if cluster.FixesUser {
 		launch.Queue = cluster.DefaultQueue

@@ -10,12 +10,11 @@ const hiddenSecret = "(secret)"
 
 // Scrub hides the launch's secrets in text that came from its engine. Spark quotes a value that it rejects.
 func (l Launch) Scrub(text string) string {
-	var values []string
+	values := slices.Clone(l.hidden)
 	for key := range l.secrets {
-		if value := l.Conf[key]; value != "" {
-			values = append(values, value)
-		}
+		values = append(values, l.Conf[key])
 	}
+	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	// The longest goes first, since one secret may hold another.
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string

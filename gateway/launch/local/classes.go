@@ -121,7 +121,7 @@ func (a *classArchives) build(runtime spark.Runtime, list []byte, archive string
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, classList), list, 0o600)); err != nil {
 		return err
 	}
-	cmd, err := a.l.command(runtime, dir, filepath.Join(runtime.JavaHome, "bin", "java"), "-Xshare:dump", "-Xmx1g", "-XX:-UsePerfData",
+	cmd, err := a.l.command(runtime, dir, nil, filepath.Join(runtime.JavaHome, "bin", "java"), "-Xshare:dump", "-Xmx1g", "-XX:-UsePerfData",
 		"-XX:SharedClassListFile="+classList, "-XX:SharedArchiveFile=new.jsa", "-cp", a.l.classPath(runtime))
 	if err != nil {
 		return err

@@ -39,6 +39,7 @@ type Options struct {
 // Launcher implements engine.Launcher. Under the data directory it keeps:
 //
 //	engines/ID/       an engine's own directory
+//	files/ID/         the files that it was launched with, which it cannot change
 //	run/ID            its process id, locked for as long as the process lives
 //	logs/engines/     its output
 //	warehouse/        table data, which all engines share
@@ -102,6 +103,10 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 	if err != nil {
 		return engine.Final(err)
 	}
+	jars, err := submit.Jars(spec.Jars, l.Secrets)
+	if err != nil {
+		return engine.Final(err)
+	}
 	l.Prepare()
 	dir := l.path("engines", spec.ID)
 	if err := os.MkdirAll(filepath.Join(dir, "tmp"), 0o700); err != nil {
@@ -113,23 +118,40 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 		conf["spark.driver.extraClassPath"] = l.classPath(runtime)
 		agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(l.classes.option(runtime, dir)), " ")
 	}
-	for name, content := range map[string][]byte{
+	if err := submit.WriteFiles(dir, map[string][]byte{
 		"bootstrap.json":    spec.Bootstrap,
 		"spark.properties":  submit.Properties(conf),
 		"log4j2.properties": []byte(submit.LogSettings),
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
-			return err
-		}
+	}); err != nil {
+		return err
 	}
+	extras, err := l.deliver(spec, dir)
+	if err != nil {
+		return err
+	}
+	extras = append(extras, jars...)
 
-	cmd, err := l.command(runtime, dir, submit.Program(runtime),
+	cmd, err := l.command(runtime, dir, extras, submit.Program(runtime),
 		"--properties-file", "spark.properties", "--class", agent.EngineMain, "spark-internal", "bootstrap.json")
 	if err != nil {
 		return err
 	}
 	l.exits.Delete(spec.ID)
 	return process(l.path("run", spec.ID)).start(cmd, l.logOf(spec.ID), func() { l.exits.Store(spec.ID, cmd.ProcessState.String()) })
+}
+
+// deliver links an engine's files into its directory, and returns their entry in the class path.
+// They lie outside it, so that SQL can neither rewrite them nor add a class beside them.
+func (l *Launcher) deliver(spec engine.Spec, dir string) ([]string, error) {
+	if len(spec.Files) == 0 {
+		return nil, nil
+	}
+	files := l.path("files", spec.ID)
+	err := submit.WriteFiles(files, spec.Files)
+	for name := range spec.Files {
+		err = errors.Join(err, os.Symlink(filepath.Join(files, name), filepath.Join(dir, name)))
+	}
+	return []string{files}, err
 }
 
 func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
@@ -180,10 +202,11 @@ func javaOptions(dir string) []string {
 }
 
 // command runs a program in dir with a clean environment, able to write only there, in the
-// warehouse, and where the server's file allows.
-func (l *Launcher) command(runtime spark.Runtime, dir string, argv ...string) (*exec.Cmd, error) {
+// warehouse, and where the server's file allows. The extras end spark-submit's class path, where
+// they leave an archive of Spark's classes valid.
+func (l *Launcher) command(runtime spark.Runtime, dir string, extras []string, argv ...string) (*exec.Cmd, error) {
 	argv, err := confined(argv, access{
-		Read:  withoutSecrets(slices.Concat(systemPaths(), []string{runtime.SparkHome, runtime.JavaHome}, l.Readable), l.Secrets, filepath.Dir(l.jar)),
+		Read:  withoutSecrets(slices.Concat(systemPaths(), []string{runtime.SparkHome, runtime.JavaHome}, l.Readable), l.Secrets, append(slices.Clone(extras), filepath.Dir(l.jar))...),
 		Write: withoutSecrets(l.Writable, l.Secrets, dir, l.path("warehouse")),
 	})
 	if err != nil {
@@ -192,6 +215,7 @@ func (l *Launcher) command(runtime spark.Runtime, dir string, argv ...string) (*
 	cmd := exec.Command(argv[0], argv[1:]...) //nolint:noctx // the process outlives any request
 	cmd.Dir = dir
 	cmd.Env = append(submit.Environment(runtime, dir, l.path("lib", "conf")), "SPARK_LOCAL_IP=127.0.0.1", "TMPDIR="+filepath.Join(dir, "tmp"))
+	cmd.Env = append(cmd.Env, submit.AfterSpark(extras)...)
 	return cmd, nil
 }
 
@@ -217,7 +241,7 @@ func (l *Launcher) Kill(ctx context.Context, id string) error {
 		return err
 	}
 	l.exits.Delete(id)
-	return errors.Join(os.RemoveAll(l.path("engines", id)), os.RemoveAll(string(p)))
+	return errors.Join(os.RemoveAll(l.path("files", id)), os.RemoveAll(l.path("engines", id)), os.RemoveAll(string(p)))
 }
 
 // List implements engine.Launcher. Since it is called regularly, it also deletes old logs.

@@ -168,7 +168,7 @@ func (m *metastore) run(jvm *metastoreJVM) error {
 		return err
 	}
 
-	cmd, err := m.l.command(runtime, dir, slices.Concat([]string{filepath.Join(runtime.JavaHome, "bin", "java")}, javaOptions(dir), []string{
+	cmd, err := m.l.command(runtime, dir, nil, slices.Concat([]string{filepath.Join(runtime.JavaHome, "bin", "java")}, javaOptions(dir), []string{
 		"-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:+ExitOnOutOfMemoryError",
 		"-Djavax.jdo.option.ConnectionURL=jdbc:derby:db;create=true",
 		"-Ddatanucleus.schema.autoCreateAll=true",

@@ -1,5 +1,6 @@
 // Package submit is what launchers share in running spark-submit: its properties file, its
-// environment, and reading the cause of a failure from Java's output. It knows no cluster.
+// environment, the jars and files that go with an engine, and reading the cause of a failure from
+// Java's output. It knows no cluster.
 package submit
 
 import (

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/submit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark/agent"
 )
 
@@ -32,7 +34,8 @@ var submitted = regexp.MustCompile(`Submitted application (application_\d+_\d+)`
 // Launch implements engine.Launcher.
 func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 	runtime, err := l.Runtime(spec.Runtime)
-	if err = errors.Join(err, checkUser(spec.RunAs), l.checkShipped(l.Secrets)); err != nil {
+	jars, jarsErr := submit.Jars(spec.Jars, l.Secrets)
+	if err = errors.Join(err, jarsErr, checkUser(spec.RunAs), l.checkShipped(l.Secrets)); err != nil {
 		return engine.Final(err)
 	}
 	archive, err := l.archive(ctx, runtime)
@@ -45,10 +48,16 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 	}
 	defer os.RemoveAll(dir)
 
+	conf := l.settings(spec, archive)
+	classPath, err := ship(dir, spec, jars, conf)
+	if err != nil {
+		return err
+	}
+
 	l.applications.Delete(spec.ID)
 	output, err := l.submit(ctx, dir, submission{
-		runtime: runtime, user: spec.RunAs, mode: "cluster", conf: l.settings(spec, archive),
-		files: map[string][]byte{bootstrapFile: spec.Bootstrap}, main: agent.EngineMain, args: []string{bootstrapFile},
+		runtime: runtime, user: spec.RunAs, mode: "cluster", conf: conf,
+		classPath: classPath, main: agent.EngineMain, args: []string{bootstrapFile},
 	})
 	if failed, ok := errors.AsType[submitError](err); ok {
 		if strings.Contains(string(failed), path.Base(archive)) {
@@ -60,6 +69,23 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 		l.applications.Store(spec.ID, m[1])
 	}
 	return err
+}
+
+// ship has YARN put an engine's files and jars in the working directory of each container, which is
+// on its class path, and returns the jars' names there. On this host they lie one level down, so
+// that spark-submit, which holds the gateway's credentials, finds none under those names.
+func ship(dir string, spec engine.Spec, jars []string, conf map[string]string) ([]string, error) {
+	files := map[string][]byte{bootstrapFile: spec.Bootstrap}
+	maps.Copy(files, spec.Files)
+	err := submit.WriteFiles(filepath.Join(dir, "ship"), files)
+	names := submit.JarNames(jars)
+	for i, name := range names {
+		err = errors.Join(err, os.Symlink(jars[i], filepath.Join(dir, "ship", name)))
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(files)), names...) {
+		agent.Prepend(conf, "spark.yarn.dist.files", "ship/"+name, ",")
+	}
+	return names, err
 }
 
 // defaults are the settings that a pool may change.
@@ -97,7 +123,6 @@ func (l *Launcher) settings(spec engine.Spec, archive string) map[string]string 
 	})
 	// Spark makes these the application's ACLs, so the gateway need not be an administrator of YARN.
 	agent.Prepend(conf, "spark.admin.acls", l.user(), ",")
-	agent.Prepend(conf, "spark.yarn.dist.files", bootstrapFile, ",")
 	agent.Prepend(conf, "spark.driver.extraClassPath", shippedJar, ":")
 	agent.Prepend(conf, "spark.executor.extraClassPath", shippedJar, ":")
 	return conf

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -22,9 +20,10 @@ type submission struct {
 	user    string // empty for the gateway's own
 	mode    string // in client mode the class runs on this host, and YARN sees nothing
 	conf    map[string]string
-	files   map[string][]byte
 	main    string
 	args    []string
+	// classPath follows Spark's in the containers.
+	classPath []string
 }
 
 // submitError is why spark-submit failed, in its own words.
@@ -41,13 +40,10 @@ logger.agent.level = info
 
 // submit runs in dir, an empty directory, and returns what was written to standard output and error.
 func (l *Launcher) submit(ctx context.Context, dir string, s submission) (string, error) {
-	files := map[string][]byte{"spark.properties": submit.Properties(s.conf), "conf/log4j2.properties": []byte(logSettings)}
-	maps.Copy(files, s.files)
-	err := os.Mkdir(filepath.Join(dir, "conf"), 0o700)
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	if err != nil {
+	if err := errors.Join(
+		submit.WriteFiles(dir, map[string][]byte{"spark.properties": submit.Properties(s.conf)}),
+		submit.WriteFiles(filepath.Join(dir, "conf"), map[string][]byte{"log4j2.properties": []byte(logSettings)}),
+	); err != nil {
 		return "", err
 	}
 	args := []string{"--master", "yarn", "--deploy-mode", s.mode, "--properties-file", "spark.properties", "--class", s.main}
@@ -61,6 +57,7 @@ func (l *Launcher) submit(ctx context.Context, dir string, s submission) (string
 		"HADOOP_CONF_DIR="+l.HadoopConfDir, "KRB5PRINCIPAL="+l.Principal, "KRB5KEYTAB="+l.Keytab, "KRB5CCNAME="+filepath.Join(dir, "no-ticket"),
 		"SPARK_SUBMIT_OPTS="+submit.JavaOptions("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 			"-Djava.security.krb5.conf="+l.Krb5Conf, "-Djava.io.tmpdir="+dir, "-Duser.home="+dir))
+	cmd.Env = append(cmd.Env, submit.AfterSpark(s.classPath)...)
 	raw, err := cmd.CombinedOutput()
 	output := string(raw)
 	if _, exited := errors.AsType[*exec.ExitError](err); exited && ctx.Err() == nil {
