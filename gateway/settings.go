@@ -5,18 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/lexer"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/audit"
@@ -26,6 +20,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/monitor"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/yamlfile"
 )
 
 const (
@@ -37,9 +32,9 @@ const (
 // Settings is the server's file: what belongs to the host rather than to Terraform. The zero
 // value is a gateway on loopback with local engines.
 type Settings struct {
-	DataDir  string     `yaml:"data_dir"`
-	Keyring  string     `yaml:"keyring"`
-	LogLevel slog.Level `yaml:"log_level"`
+	DataDir  string   `yaml:"data_dir"`
+	Keyring  string   `yaml:"keyring"`
+	LogLevel LogLevel `yaml:"log_level"`
 	// LogFormat is text, the default, or json.
 	LogFormat string                `yaml:"log_format"`
 	Audit     audit.Settings        `yaml:"audit"`
@@ -64,42 +59,31 @@ type Settings struct {
 	file string // that the settings came from
 }
 
-// LoadSettings reads a server file. An unknown key is an error that gives its line.
+// LoadSettings reads a server file. An unknown key or an unreadable value is an error that gives its line.
 func LoadSettings(path string) (Settings, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return Settings{}, err
 	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	var s Settings
-	decoder := yaml.NewDecoder(bytes.NewReader(text), yaml.Strict())
-	if err := decoder.Decode(&s); err != nil && !errors.Is(err, io.EOF) {
-		return Settings{}, fmt.Errorf("%s: %s", path, locate(err, string(text)))
+	s := Settings{file: path}
+	if err := yamlfile.Decode(text, &s); err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", path, err)
 	}
-	var more any
-	if _ = decoder.Decode(&more); more != nil {
-		return Settings{}, fmt.Errorf("%s holds more than one YAML document: remove the --- between them", path)
-	}
-	s.file = path
 	return s, nil
 }
 
-// locate puts the line and column before an error. It leaves out the source, since a neighbouring
-// line may hold a password.
-func locate(err error, text string) string {
-	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
-		want := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.String: "text"}
-		return fmt.Sprintf("[%d:%d] this must be %s", wrong.Token.Position.Line, wrong.Token.Position.Column, cmp.Or(want[wrong.DstType.Kind()], "a mapping"))
+// LogLevel is the least severe level that is logged.
+type LogLevel slog.Level
+
+// Level implements slog.Leveler.
+func (l LogLevel) Level() slog.Level { return slog.Level(l) }
+
+// UnmarshalText reads slog's names, and warning, in either case.
+func (l *LogLevel) UnmarshalText(text []byte) error {
+	if (*slog.Level)(l).UnmarshalText(bytes.Replace(bytes.ToLower(text), []byte("warning"), []byte("warn"), 1)) != nil {
+		return fmt.Errorf("%q is not a log level: write debug, info, warn or error", text)
 	}
-	if _, placed := errors.AsType[yaml.Error](err); !placed {
-		// A value's own parser knows no position, but quotes the value.
-		for _, t := range lexer.Tokenize(text) {
-			if strings.Contains(err.Error(), strconv.Quote(t.Value)) {
-				return fmt.Sprintf("[%d:%d] %v", t.Position.Line, t.Position.Column, err)
-			}
-		}
-	}
-	return yaml.FormatError(err, false, false)
+	return nil
 }
 
 // DefaultDataDir is the data directory of a gateway that is given none.
@@ -116,6 +100,7 @@ func (s Settings) complete() (Settings, error) {
 			return s, fmt.Errorf("choose a data directory with --data-dir: %w", err)
 		}
 	}
+	s.DataDir, s.Keyring, s.Audit.Dir = underHome(s.DataDir), underHome(s.Keyring), underHome(s.Audit.Dir)
 	dir, err := filepath.Abs(s.DataDir)
 	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
 		return s, fmt.Errorf("data directory: %w", err)
@@ -133,6 +118,17 @@ func (s Settings) complete() (Settings, error) {
 		return s, errors.New("engines: lease and max_concurrent_launches cannot be negative")
 	}
 	return s, nil
+}
+
+// underHome reads ~/ as a shell does, for the paths that the gateway would otherwise create under a
+// directory named ~. One that exists already holds data, and stays in use.
+func underHome(path string) string {
+	rest, tilde := strings.CutPrefix(path, "~/")
+	home, err := os.UserHomeDir()
+	if _, missing := os.Stat(path); !tilde || err != nil || missing == nil {
+		return path
+	}
+	return filepath.Join(home, rest)
 }
 
 // secrets lists what no engine may read and no pool may name.

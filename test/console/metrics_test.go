@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
