@@ -3,9 +3,10 @@ DEV       := go run ./test/stack/dev
 ACCEPT    := $(DEV) with java spark terraform gotestsum -- gotestsum --format testname -- -count=1 -p 1 -timeout 60m
 GENERATOR := $(DEV) with jdk spark thrift terraform --
 PREFIX    ?= $(HOME)/.local
-PLATFORM   = $(shell go env GOOS)_$(shell go env GOARCH)
+VERSION   := $(shell cat internal/release/VERSION)
+comma     := ,
 
-.PHONY: build demo env unit test testacc stack bench lint generate install dist
+.PHONY: build demo env unit test testacc stack bench lint generate install dist release
 .NOTPARALLEL:
 
 build:
@@ -24,7 +25,7 @@ test: unit
 	$(ACCEPT) $(TESTFLAGS) ./test/stack/... ./test/local/...
 
 testacc:
-	$(ACCEPT) $(TESTFLAGS) ./test/$(if $(SUITE),$(SUITE)/)...
+	$(ACCEPT) $(TESTFLAGS) $(if $(SUITE),$(patsubst %,./test/%/...,$(subst $(comma), ,$(SUITE))),./test/...)
 
 stack:
 	@$(DEV) stack
@@ -40,6 +41,7 @@ lint:
 	$(DEV) with golangci-lint -- golangci-lint run
 	$(DEV) with ruff -- sh -c 'ruff check --no-cache --quiet && ruff format --no-cache --quiet --check'
 	$(DEV) with terraform -- terraform fmt -check -diff -recursive examples
+	$(DEV) with actionlint -- actionlint -shellcheck= -pyflakes= .github/workflows/*.yaml
 	$(GENERATOR) $(DEV) unchanged go generate ./...
 
 generate:
@@ -51,6 +53,8 @@ install: build
 	$(DEV) mirror '$(HOME)/.terraform.d/plugins'
 
 dist:
-	CGO_ENABLED=0 go build -trimpath -o dist/kitsune_$(PLATFORM)/ ./cmd/...
-	cp LICENSE README.md dist/kitsune_$(PLATFORM)/
-	tar -C dist -czf dist/kitsune_$(PLATFORM).tar.gz kitsune_$(PLATFORM)
+	VERSION=$(VERSION) $(DEV) with goreleaser -- goreleaser release --clean --snapshot --skip sign
+	cp terraform-registry-manifest.json dist/terraform-provider-kitsune_$(VERSION)_manifest.json
+
+release:
+	$(DEV) with goreleaser -- goreleaser release --clean

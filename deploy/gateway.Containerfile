@@ -3,7 +3,9 @@
 ARG BASE
 FROM $BASE
 USER root
-RUN install -d -o 185 -g 0 -m 0770 /var/lib/kitsune
+# Hadoop refuses a user id that has no name.
+RUN (getent passwd 185 || useradd --uid 185 --gid 0 --no-create-home kitsune) \
+ && install -d -o 185 -g 0 -m 0770 /var/lib/kitsune
 COPY kitsune /usr/local/bin/kitsune
 # Spark's own images run as 185.
 USER 185

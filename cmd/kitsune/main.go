@@ -8,16 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/release"
 )
 
-// version is set by the release build.
-var version = "dev"
+var version = release.Version()
 
 func main() {
 	root := &cobra.Command{
 		Use:           "kitsune",
 		Short:         "A multi-tenant SQL gateway for Spark",
-		Version:       version,
+		Version:       release.Describe(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -28,6 +28,13 @@ func main() {
 		Hidden:             true,
 		DisableFlagParsing: true,
 		RunE:               func(_ *cobra.Command, args []string) error { return local.Confine(args) },
+	})
+	root.SetVersionTemplate("kitsune {{.Version}}\n")
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Println("kitsune", root.Version) },
 	})
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", printableLines(err.Error()))

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway"
@@ -66,6 +67,9 @@ func serve(ctx context.Context, s gateway.Settings) error {
 	g, err := gateway.New(serving, s, version, log)
 	if err != nil {
 		return err
+	}
+	if _, err := daemon.SdNotify(true, daemon.SdNotifyReady); err != nil {
+		log.Warn("systemd cannot be told that the gateway is ready", "error", err)
 	}
 	return g.Run(serving, draining)
 }

@@ -11,14 +11,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/release"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
-// The provider as Terraform finds it in a mirror.
-const (
-	ProviderSource  = "registry.terraform.io/kitsune-sql/kitsune"
-	ProviderVersion = "0.1.0"
-)
+// ProviderSource is where Terraform looks for the provider in a mirror.
+const ProviderSource = "registry.terraform.io/kitsune-sql/kitsune"
 
 // Root returns the directory of the repository.
 var Root = sync.OnceValues(func() (string, error) {
@@ -66,12 +64,12 @@ func InstallProvider(mirror string) error {
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(mirror, ProviderSource, ProviderVersion, runtime.GOOS+"_"+runtime.GOARCH)
+	dir := filepath.Join(mirror, ProviderSource, release.Version(), runtime.GOOS+"_"+runtime.GOARCH)
 	// A copy that Terraform is running cannot be written to, but it can be unlinked.
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, filepath.Base(built)+"_v"+ProviderVersion), program, 0o755)
+	return os.WriteFile(filepath.Join(dir, filepath.Base(built)+"_v"+release.Version()), program, 0o755)
 }
 
 // TerraformConfig puts the provider in a mirror under dir, and returns a file for

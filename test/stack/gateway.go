@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type Options struct {
 	// Config is the server's YAML file. If it has no listeners, or no admin.listen, free loopback
 	// ports are used.
 	Config string
+	// Binary is the kitsune to run, if not the one that this tree builds.
+	Binary string
 	// Env holds further KEY=value pairs for the gateway.
 	Env []string
 	// NoSpark neither installs nor offers Spark, for tests of the admin API alone.
@@ -96,7 +99,7 @@ func (g *Gateway) command(ctx context.Context) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), binary, "serve", "--data-dir", g.DataDir)
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), cmp.Or(g.Options.Binary, binary), "serve", "--data-dir", g.DataDir)
 	var own struct {
 		Listeners []any
 		Admin     struct{ Listen string }

@@ -28,6 +28,7 @@ const usage = `usage: dev COMMAND
 var toolsByName = map[string]tools.Tool{
 	"java": tools.Java, "jdk": tools.JDK, "spark": tools.Spark, "terraform": tools.Terraform,
 	"golangci-lint": tools.GolangciLint, "thrift": tools.Thrift, "ruff": tools.Ruff, "gotestsum": tools.Gotestsum,
+	"goreleaser": tools.GoReleaser, "actionlint": tools.Actionlint,
 }
 
 func main() {
