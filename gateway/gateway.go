@@ -20,6 +20,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/backup"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2/transport"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
@@ -113,7 +114,7 @@ func (g *Gateway) open(ctx context.Context, version string) (err error) {
 	g.admin, err = admin.Listen(s.Admin, admin.Backend{
 		DataDir: s.DataDir, Version: version, JDBCURLs: g.jdbcURLs(login),
 		Store: g.store, Config: g.config, Engines: g.engines, Sessions: g.sessions, Directory: directory,
-		Work: g.sessions, Past: g.monitor, Blocks: g.blocks,
+		Work: g.sessions, Past: g.monitor, Blocks: g.blocks, Keyring: keys, Node: g.host, Nodes: g.otherNodes(),
 	}, g.monitor.Tap())
 	if err != nil {
 		return err
@@ -139,7 +140,7 @@ func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, direct
 	}
 	g.engines, err = engine.Start(ctx, engine.Options{
 		Settings: g.settings.Engines, Node: rand.Text(), PeerAddress: g.peerAddress, Store: g.store, Keyring: keys, Snapshot: g.config.Snapshot,
-		Directory: directory, Clusters: clusters, Dial: spark.Dial, Log: g.log,
+		Directory: directory, Clusters: clusters, Dial: spark.Dial, Logs: enginelog.In(g.settings.DataDir), Log: g.log,
 	})
 	if err != nil {
 		return err
@@ -165,7 +166,7 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 	front := hs2.New(g.sessions, g.log)
 	if g.peers != nil {
 		front.ForwardTo(g.peers)
-		workers.Go(func() { g.peers.Serve(front.Answer) })
+		workers.Go(func() { g.servePeers(front) })
 	}
 	g.sql.Start(g.monitor.Time(front))
 

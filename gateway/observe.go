@@ -18,6 +18,7 @@ import (
 
 // observation is what operators see a gateway by, and restrain it with.
 type observation struct {
+	host    string // names this node
 	audit   *audit.Log
 	monitor *monitor.Monitor
 	blocks  *block.List
@@ -37,12 +38,11 @@ func (s Settings) Logger(w io.Writer) (*slog.Logger, error) {
 }
 
 // openAudit comes before anything that it records, so that it is closed after.
-func (g *Gateway) openAudit(ctx context.Context, version string) error {
-	host, err := os.Hostname()
-	if err != nil {
+func (g *Gateway) openAudit(ctx context.Context, version string) (err error) {
+	if g.host, err = os.Hostname(); err != nil {
 		return err
 	}
-	if g.audit, err = audit.Open(g.settings.Audit, g.settings.DataDir, host, g.log); err != nil {
+	if g.audit, err = audit.Open(g.settings.Audit, g.settings.DataDir, g.host, g.log); err != nil {
 		return err
 	}
 	g.audit.Write("gateway_started", map[string]string{"version": version})

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/relay"
@@ -41,6 +43,40 @@ func (g *Gateway) openPeers(ctx context.Context, keys *keyring.Keyring) error {
 	}
 	g.peerAddress = net.JoinHostPort(host, port)
 	return nil
+}
+
+func (g *Gateway) servePeers(front *hs2.Server) {
+	g.peers.Serve(func(ctx context.Context, call relay.Call) []byte {
+		if call.Admin {
+			return g.admin.Answer(call.Request)
+		}
+		return front.Answer(ctx, call)
+	})
+}
+
+// otherNodes is how the admin API reaches them, if there can be any.
+func (g *Gateway) otherNodes() admin.Nodes {
+	if g.peers == nil {
+		return nil
+	}
+	return nodes{g}
+}
+
+type nodes struct{ *Gateway }
+
+func (n nodes) Others() (addresses []string) {
+	for _, node := range n.engines.Nodes() {
+		if node.Address != "" && node.Address != n.peerAddress {
+			addresses = append(addresses, node.Address)
+		}
+	}
+	// A node that has restarted is listed twice for a while.
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+func (n nodes) Ask(ctx context.Context, address string, request []byte) ([]byte, error) {
+	return n.peers.Forward(ctx, address, relay.Call{Admin: true, Request: request}, nil)
 }
 
 // sharedStore is the store, if other nodes may be using it.

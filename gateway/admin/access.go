@@ -51,7 +51,7 @@ func bootstrapSecret(dataDir string, log *slog.Logger) (string, error) {
 func (s *Server) require(role api.Role) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		caller, err := s.authenticate(r)
+		caller, err := s.authenticate(r, r.Header.Get("Authorization"))
 		if err == nil && !caller.Role.Includes(role) {
 			err = api.Errorf(api.CodeForbidden, "%s has the role %s, and %s %s needs %s", caller.Name, caller.Role, r.Method, ctx.Operation().Path, role)
 		}
@@ -59,17 +59,27 @@ func (s *Server) require(role api.Role) func(huma.Context, func(huma.Context)) {
 			err = caller.Unconfirmed
 		}
 		if err != nil {
-			e := s.apiError(r.Context(), "authenticate", err)
-			s.log.Warn("admin request refused", "call", ctx.Operation().OperationID, "client", r.RemoteAddr, "cause", e.Detail)
-			writeError(w, e)
+			writeError(w, s.refuse(r, ctx.Operation().OperationID, err))
 			return
 		}
 		next(huma.WithValue(ctx, callerKey{}, caller))
 	}
 }
 
-func (s *Server) authenticate(r *http.Request) (token.Caller, error) {
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+// refuse logs why a request is not let in, which also audits it.
+func (s *Server) refuse(r *http.Request, call string, err error) *api.Error {
+	e := s.apiError(r.Context(), "authenticate", err)
+	s.log.Warn("admin request refused", "call", call, "client", r.RemoteAddr, "cause", e.Detail)
+	return e
+}
+
+// owns refuses a pool that is outside a scope.
+func owns(scope *api.Scope, pool string) error {
+	return scope.Owns(poolRef(pool)).Refuse(api.CodeForbidden)
+}
+
+func (s *Server) authenticate(r *http.Request, authorization string) (token.Caller, error) {
+	scheme, secret, _ := strings.Cut(authorization, " ")
 	if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
 		return token.Caller{}, api.Errorf(api.CodeUnauthenticated,
 			`send a token as "Authorization: Bearer TOKEN"; the first one is in %s in the gateway's data directory`, TokenFile)

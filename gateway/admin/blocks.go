@@ -28,7 +28,7 @@ func (s *Server) serveBlocks() {
 
 func mayBlock(caller token.Caller, kind, name string) error {
 	if kind == api.BlockPool {
-		return caller.Scope.Owns(poolRef(name)).Refuse(api.CodeForbidden)
+		return owns(caller.Scope, name)
 	}
 	if caller.Scope != nil {
 		return api.Errorf(api.CodeForbidden, "%s has a scope, and a user's block holds in every team's pools: use a token without one", caller.Name)

@@ -1,20 +1,15 @@
 package admin
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
-
-const maxLogBytes = 2 << 20
 
 type engineLogInput struct {
 	ID    string `path:"id" pattern:"^[0-9a-f]{1,64}$" patternDescription:"an engine's id"`
@@ -29,7 +24,7 @@ func (s *Server) serveEngineLog() {
 	}, s.engineLog)
 }
 
-func (s *Server) engineLog(_ context.Context, caller token.Caller, in *engineLogInput) (*body[api.EngineLog], error) {
+func (s *Server) engineLog(ctx context.Context, caller token.Caller, in *engineLogInput) (*body[api.EngineLog], error) {
 	var e api.Engine
 	known := slices.Concat(s.backend.Engines.Engines(), s.backend.Engines.StoppedEngines())
 	if i := slices.IndexFunc(known, func(e api.Engine) bool { return e.ID == in.ID }); i >= 0 {
@@ -37,31 +32,16 @@ func (s *Server) engineLog(_ context.Context, caller token.Caller, in *engineLog
 	} else if caller.Scope != nil {
 		return nil, api.Errorf(api.CodeForbidden, "engine %q is no longer listed, so only a token without a scope may read its log", in.ID)
 	}
-	if err := caller.Scope.Owns(poolRef(e.Pool)).Refuse(api.CodeForbidden); err != nil {
+	if err := owns(caller.Scope, e.Pool); err != nil {
 		return nil, err
 	}
-	log, err := tail(filepath.Join(s.backend.DataDir, "logs", "engines", in.ID+".log"), in.Lines)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && e.ApplicationID != "":
-		err = api.Errorf(api.CodeNotFound, "this node has no log of engine %s: ask cluster %q for that of application %s", in.ID, e.Cluster, e.ApplicationID)
+	note := s.backend.Engines.RefreshLog(ctx, in.ID)
+	log, err := enginelog.In(s.backend.DataDir).Tail(in.ID, in.Lines)
+	switch log.Note = note; {
+	case errors.Is(err, fs.ErrNotExist) && note != "":
+		err = nil // a copy begins only once the engine is up
 	case errors.Is(err, fs.ErrNotExist):
 		err = api.Errorf(api.CodeNotFound, "this node has no log of engine %s", in.ID)
 	}
 	return &body[api.EngineLog]{log}, err
-}
-
-func tail(path string, lines int) (api.EngineLog, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return api.EngineLog{}, err
-	}
-	defer f.Close()
-	start, _ := f.Seek(-maxLogBytes, io.SeekEnd) // fails, and so stays at the start, in a short file
-	text, err := io.ReadAll(io.LimitReader(f, maxLogBytes))
-	all := slices.Collect(bytes.Lines(text))
-	if start > 0 && len(all) > 1 {
-		all = all[1:]
-	}
-	kept := bytes.Join(all[max(0, len(all)-lines):], nil)
-	return api.EngineLog{Text: string(kept), Omitted: start + int64(len(text)-len(kept))}, err
 }

@@ -12,17 +12,20 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/console"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/block"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
@@ -36,6 +39,10 @@ type Engines interface {
 	Recycle(pool string) int
 	// Prove returns once an engine with the pool's current settings has started, or with its error.
 	Prove(ctx context.Context, pool string) error
+	// RefreshLog updates this node's copy of an engine's log, and says where the rest of it is.
+	RefreshLog(ctx context.Context, id string) (note string)
+	// Page gets a page of an engine's Spark UI, in memory and with relative links.
+	Page(ctx context.Context, id string, target *url.URL) (*http.Response, error)
 }
 
 // Sessions is what the API needs of the session manager.
@@ -46,6 +53,7 @@ type Sessions interface {
 // Backend is the gateway that the API stands before.
 type Backend struct {
 	DataDir  string // holds admin.token
+	Node     string // its name, as in the audit log
 	Version  string
 	JDBCURLs []string
 
@@ -57,6 +65,8 @@ type Backend struct {
 	Work      Work
 	Past      Past
 	Blocks    *block.List
+	Keyring   *keyring.Keyring
+	Nodes     Nodes // nil on a gateway that runs alone
 }
 
 // Server is the admin API on its listener.
@@ -70,6 +80,7 @@ type Server struct {
 	metrics  *metrics
 	draining atomic.Bool
 	drainAsk chan struct{}
+	pages    *semaphore.Weighted // of Spark UIs
 
 	listener net.Listener
 	http     *http.Server
@@ -87,7 +98,7 @@ func Listen(settings Settings, backend Backend, log *slog.Logger) (*Server, erro
 		return nil, err
 	}
 	s := &Server{backend: backend, log: log, tokens: token.New(backend.Store, backend.Config.History(), bootstrap), metrics: newMetrics(backend)}
-	s.drainAsk = make(chan struct{}, 1)
+	s.drainAsk, s.pages = make(chan struct{}, 1), semaphore.NewWeighted(maxPages)
 	if settings.OIDC != nil {
 		if s.oidc, err = auth.New(auth.Settings{OIDC: &settings.OIDC.OIDCSettings}, log); err != nil {
 			return nil, fmt.Errorf("admin.oidc: %w", err)
@@ -170,6 +181,7 @@ func (s *Server) handler() http.Handler {
 	s.serveStatus()
 	s.serveStatements()
 	s.serveEngineLog()
+	s.serveSparkUI(mux)
 	s.serveBlocks()
 	s.serveRoute()
 	s.serveTokens()

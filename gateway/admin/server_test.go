@@ -29,6 +29,8 @@ type fleet struct {
 	live, stopped []api.Engine
 	sessions      []api.Session
 	statements    []api.Statement
+	ended         []string // the ids that were stopped
+	page          string   // as the engine sends it
 }
 
 func (f *fleet) Engines() []api.Engine                          { return f.live }
@@ -62,15 +64,20 @@ func newBackend(t *testing.T, f *fleet) admin.Backend {
 	blocks, err := block.Open(t.Context(), s)
 	require.NoError(t, err)
 	return admin.Backend{
-		Blocks: blocks, Work: f, Past: f,
+		Blocks: blocks, Keyring: keys, Work: f, Past: f,
 		DataDir: dir, Version: "1.2.3", Store: s, Config: registry, Engines: f, Sessions: f,
 		Directory: auth.StaticGroups(map[string][]string{"analysts": {"alice"}}),
 	}
 }
 
 func start(t *testing.T, settings admin.Settings, resources ...api.Resource) *gateway {
+	return startNode(t, "alone", nil, settings, resources...)
+}
+
+func startNode(t *testing.T, name string, others admin.Nodes, settings admin.Settings, resources ...api.Resource) *gateway {
 	g := &gateway{t: t, fleet: new(fleet)}
 	g.backend = newBackend(t, g.fleet)
+	g.backend.Node, g.backend.Nodes = name, others
 	settings.Listen = "127.0.0.1:0"
 	var err error
 	g.server, err = admin.Listen(settings, g.backend, slog.New(slog.DiscardHandler))

@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,11 +15,12 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
-func (f *fleet) Statements() []api.Statement    { return slices.Clone(f.statements) }
-func (*fleet) EndedStatements() []api.Statement { return nil }
-func (*fleet) Latency() []api.Phase             { return []api.Phase{} }
-func (*fleet) CancelStatement(string, string)   {}
-func (*fleet) StopSession(string, string)       {}
+func (f *fleet) Statements() []api.Statement             { return slices.Clone(f.statements) }
+func (*fleet) EndedStatements() []api.Statement          { return nil }
+func (*fleet) Latency() []api.Phase                      { return []api.Phase{} }
+func (f *fleet) CancelStatement(id, _ string)            { f.ended = append(f.ended, id) }
+func (f *fleet) StopSession(id, _ string)                { f.ended = append(f.ended, id) }
+func (*fleet) RefreshLog(context.Context, string) string { return "" }
 
 func TestOperatorsKeepToTheirRoleAndScope(t *testing.T) {
 	g := start(t, admin.Settings{}, api.EnginePool{Name: "team-a"}, api.EnginePool{Name: "other"})

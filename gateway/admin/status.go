@@ -9,17 +9,10 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
-type (
-	enginesInput struct {
-		Paging
-		api.EngineFilter
-	}
-	sessionsInput struct {
-		Paging
-		User string `query:"user" doc:"Only sessions that act as this user."`
-		Pool string `query:"pool" doc:"Only sessions in this pool."`
-	}
-)
+type enginesInput struct {
+	Paging
+	api.EngineFilter
+}
 
 func (s *Server) serveStatus() {
 	serve(s, operation{route: "GET /v1/gateway", id: "get-gateway", role: api.RoleReadOnly, summary: "Describe the gateway"}, s.gateway)
@@ -28,7 +21,6 @@ func (s *Server) serveStatus() {
 		summary: "Stop the node that answers, once its running work has finished",
 	}, s.drain)
 	serve(s, operation{route: "GET /v1/engines", id: "list-engines", role: api.RoleReadOnly, summary: "List engines"}, s.engines)
-	serve(s, operation{route: "GET /v1/sessions", id: "list-sessions", role: api.RoleReadOnly, summary: "List open sessions"}, s.sessions)
 	serve(s, operation{
 		route: "DELETE /v1/engines/{id}", id: "stop-engine", role: api.RoleOperator,
 		summary: "Stop an engine at once, failing its statements",
@@ -82,13 +74,6 @@ func (s *Server) engines(_ context.Context, _ token.Caller, in *enginesInput) (*
 	return page(engines, in.Paging, func(e api.Engine) string { return e.ID }), nil
 }
 
-func (s *Server) sessions(_ context.Context, _ token.Caller, in *sessionsInput) (*body[api.Page[api.Session]], error) {
-	sessions := slices.DeleteFunc(slices.Clone(s.backend.Sessions.Sessions()), func(session api.Session) bool {
-		return !selects(in.User, session.User) || !selects(in.Pool, session.Pool)
-	})
-	return page(sessions, in.Paging, func(session api.Session) string { return session.ID }), nil
-}
-
 func poolRef(name string) api.Ref { return api.Ref{Kind: api.KindEnginePool, Name: name} }
 
 func (s *Server) stopEngine(ctx context.Context, caller token.Caller, in *idInput) (*struct{}, error) {
@@ -96,7 +81,7 @@ func (s *Server) stopEngine(ctx context.Context, caller token.Caller, in *idInpu
 		if e.ID != in.ID {
 			continue
 		}
-		if err := caller.Scope.Owns(poolRef(e.Pool)).Refuse(api.CodeForbidden); err != nil {
+		if err := owns(caller.Scope, e.Pool); err != nil {
 			return nil, err
 		}
 		s.log.Info("stopping an engine on request", "engine", e.ID, "pool", e.Pool, "actor", caller.Name)
@@ -112,7 +97,7 @@ func (s *Server) operable(ctx context.Context, caller token.Caller, pool string)
 	if _, err := s.backend.Config.Get(ctx, poolRef(pool)); err != nil {
 		return err
 	}
-	return caller.Scope.Owns(poolRef(pool)).Refuse(api.CodeForbidden)
+	return owns(caller.Scope, pool)
 }
 
 func (s *Server) recycle(ctx context.Context, caller token.Caller, in *Named) (*body[api.Recycled], error) {

@@ -22,6 +22,7 @@ type engine struct {
 	end           context.CancelCauseFunc
 	registrations chan spark.Registration
 	probeNow      chan struct{}
+	logCopy       logCopy
 
 	record
 	version int64

@@ -96,6 +96,7 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	bootstrap, err := json.Marshal(spark.Bootstrap{
 		EngineCredentials: m.authority.Issue(e.id),
 		GatewayAddress:    cluster.Registrar,
+		Secrets:           n.Launch.Secrets(),
 		Loopback:          cluster.OnHost,
 		LeaseMillis:       (time.Duration(m.Lease) + n.Pool.LaunchTimeout).Milliseconds(),
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
@@ -48,6 +49,7 @@ type Options struct {
 	Directory   auth.Directory
 	Clusters    map[string]Cluster
 	Dial        func(address string, config *tls.Config) (spark.Agent, error)
+	Logs        enginelog.Dir // where the logs of engines on clusters are copied to; may be empty
 	Log         *slog.Logger
 }
 

@@ -44,6 +44,9 @@ func (m *Manager) watch(e *engine, agent spark.Agent) {
 		m.noteTokens(e, agent, load.TokensDue)
 		e.signal()
 		m.mu.Unlock()
+		if err := m.copyLog(e.ctx, e, agent, load.Logged); e.live() {
+			m.warn("cannot copy an engine's log", err, "engine", e.id)
+		}
 
 		select {
 		case <-e.ctx.Done():

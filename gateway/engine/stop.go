@@ -107,6 +107,7 @@ func (m *Manager) awaitExit(ctx context.Context, e *engine, r record) {
 // reap kills whatever runs on a cluster under an id that the registry does not have.
 func (m *Manager) reap() {
 	for ok := true; ok; ok = wait.For(m.ctx, reapInterval) {
+		m.sweepLogs()
 		m.mu.Lock()
 		leads := m.leads()
 		m.mu.Unlock()

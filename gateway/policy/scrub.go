@@ -8,8 +8,8 @@ import (
 
 const hiddenSecret = "(secret)"
 
-// Scrub hides the launch's secrets in text that came from its engine. Spark quotes a value that it rejects.
-func (l Launch) Scrub(text string) string {
+// Secrets returns the values that must not be shown, in the order in which to hide them.
+func (l Launch) Secrets() []string {
 	values := slices.Clone(l.hidden)
 	for key := range l.secrets {
 		values = append(values, l.Conf[key])
@@ -17,8 +17,13 @@ func (l Launch) Scrub(text string) string {
 	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	// The longest goes first, since one secret may hold another.
 	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return values
+}
+
+// Scrub hides the launch's secrets in text that came from its engine. Spark quotes a value that it rejects.
+func (l Launch) Scrub(text string) string {
 	var pairs []string
-	for _, value := range values {
+	for _, value := range l.Secrets() {
 		pairs = append(pairs, value, hiddenSecret)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)

@@ -31,7 +31,8 @@ var ErrNotSent = errors.New("the other gateway cannot be reached")
 // Call is a request, and the client that the first node authenticated.
 type Call struct {
 	Principal auth.Principal `json:"principal"`
-	Hops      int            `json:"hops"` // how many nodes it has passed through
+	Hops      int            `json:"hops"`           // how many nodes it has passed through
+	Admin     bool           `json:"admin,omitzero"` // the request is the admin API's, and has no principal
 	Request   []byte         `json:"-"`
 }
 

@@ -94,8 +94,8 @@ func (c *client) Transfer(ctx context.Context, session, from, to string) (found 
 
 func (c *client) Close() error { return c.conn.Close() }
 
-func (c *client) call(ctx context.Context, method string, request, reply any) error {
-	return translate(c.conn.Invoke(ctx, service+method, request, reply))
+func (c *client) call(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	return translate(c.conn.Invoke(ctx, service+method, request, reply, options...))
 }
 
 // translate tells the agent's own refusals, which it sends as Aborted, from a failure to reach it.
@@ -106,6 +106,8 @@ func translate(err error) error {
 		return nil
 	case codes.Aborted:
 		return &result.Error{Message: s.Message()}
+	case codes.Unimplemented:
+		return &result.Error{Message: "an older gateway launched this engine, which cannot do that; `kitsune drain pool` replaces it"}
 	default:
 		return fmt.Errorf("%w: %s", ErrUnreachable, s.Message())
 	}

@@ -23,6 +23,8 @@ var ErrUnreachable = errors.New("the engine did not answer")
 
 // Agent is one engine. Its methods may be called concurrently.
 type Agent interface {
+	Inspector
+
 	// Renew extends the engine's lease and reports its load. It does not count as use.
 	Renew(ctx context.Context, r Renewal) (Load, error)
 	// Stop ends the engine, unless it is busy in the given way, and reports whether it did.
@@ -69,6 +71,8 @@ type Bootstrap struct {
 	GatewayAddress string `json:"gateway_address"`
 	Loopback       bool   `json:"loopback"` // listen there alone
 	LeaseMillis    int64  `json:"lease_millis"`
+	// Secrets are values that the engine has anyway, and must hide from operators.
+	Secrets []string `json:"secrets"`
 }
 
 // Registration is an engine's word that it is up.
@@ -94,6 +98,7 @@ type Load struct {
 	Statements    int   `json:"statements"`
 	IdleMillis    int64 `json:"idle_millis"` // since it last had a session
 	TokensDue     bool  `json:"tokens_due"`  // it wants SetTokens
+	Logged        int64 `json:"logged"`      // the position of its log's end
 }
 
 // Busy is a reason for an engine not to stop.

@@ -149,7 +149,7 @@ func (c *Client) StopEngine(ctx context.Context, id string) error {
 	return c.remove(ctx, "/v1/engines/"+url.PathEscape(id), nil)
 }
 
-// Sessions lists the open sessions.
+// Sessions lists every node's open sessions.
 func (c *Client) Sessions(ctx context.Context) ([]Session, error) {
 	return list[Session](ctx, c, "/v1/sessions", url.Values{})
 }
@@ -204,6 +204,9 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values) 
 		page, err := ask[Page[T]](ctx, c, request{method: http.MethodGet, path: path + "?" + query.Encode()})
 		if err != nil {
 			return nil, err
+		}
+		if page.Warning != "" && c.warn != nil {
+			c.warn(page.Warning)
 		}
 		if all = append(all, page.Items...); page.Next == "" {
 			return all, nil

@@ -36,6 +36,7 @@ type Client struct {
 	current   atomic.Int64
 	header    http.Header
 	http      *http.Client
+	warn      func(string)
 }
 
 // NewClient checks the connection's settings. It does not contact the gateway.
@@ -57,6 +58,7 @@ func NewClient(conn Connection) (*Client, error) {
 	}
 	return &Client{
 		endpoints: endpoints,
+		warn:      conn.Warn,
 		header:    http.Header{"Authorization": {bearer}, "User-Agent": {conn.UserAgent}, "Content-Type": {"application/json"}},
 		http: &http.Client{
 			Transport: &http.Transport{

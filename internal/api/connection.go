@@ -21,6 +21,8 @@ type Connection struct {
 	Endpoints []string // nodes of one gateway, tried in order
 	Token     string
 	UserAgent string
+	// Warn, if set, is told when a list may be incomplete.
+	Warn func(warning string)
 
 	// These hold PEM text. Without CACertificate the system's roots are trusted.
 	CACertificate, ClientCertificate, ClientKey string

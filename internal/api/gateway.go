@@ -21,8 +21,9 @@ type ClusterStatus struct {
 
 // Page is part of a list.
 type Page[T any] struct {
-	Items []T    `json:"items" nullable:"false" doc:"The items of this page."`
-	Next  string `json:"next,omitzero" doc:"Pass this as after to get the next page. The last page has none."`
+	Items   []T    `json:"items" nullable:"false" doc:"The items of this page."`
+	Next    string `json:"next,omitzero" doc:"Pass this as after to get the next page. The last page has none."`
+	Warning string `json:"warning,omitzero" doc:"Why items may be missing."`
 }
 
 // Preview is what writing a resource would do.

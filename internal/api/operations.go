@@ -44,7 +44,8 @@ type Fault struct {
 
 // Statement is one statement, under way or ended.
 type Statement struct {
-	ID string `json:"operation" doc:"Public part of the operation's handle, and Spark's job group."`
+	ID   string `json:"operation" doc:"Public part of the operation's handle, and Spark's job group."`
+	Node string `json:"node,omitzero" doc:"Host name of the gateway node that has it."`
 	Origin
 	Text   string `json:"text" doc:"Its SQL without literals or comments."`
 	Hash   string `json:"hash" doc:"Hash of all that text."`
@@ -103,6 +104,13 @@ type Sample struct {
 type EngineLog struct {
 	Text    string `json:"text" doc:"Whole lines."`
 	Omitted int64  `json:"omitted" doc:"Bytes before them."`
+	Note    string `json:"note,omitzero" doc:"Where the whole output is, if this is a copy of part of it."`
+}
+
+// SparkUI is the way to one engine's Spark UI.
+type SparkUI struct {
+	Path      string    `json:"path" doc:"Path on the admin address. Whoever has it can read the UI, as long as the token that asked for it could."`
+	ExpiresAt time.Time `json:"expires_at" doc:"When the path stops working."`
 }
 
 // What can be blocked.
@@ -128,18 +136,18 @@ type Block struct {
 	Actor  string    `json:"actor" doc:"Token or OIDC user that made it."`
 }
 
-// Statements lists the statements of the node that answers.
+// Statements lists every node's statements.
 func (c *Client) Statements(ctx context.Context, f StatementFilter) ([]Statement, error) {
 	return list[Statement](ctx, c, "/v1/statements", url.Values{"user": {f.User}, "pool": {f.Pool}, "ended": {strconv.FormatBool(f.Ended)}})
 }
 
-// CancelStatement cancels a statement that is under way on the node that answers.
+// CancelStatement cancels a statement that is under way on any node.
 func (c *Client) CancelStatement(ctx context.Context, id string) error {
 	_, err := c.call(ctx, request{method: http.MethodDelete, path: "/v1/statements/" + url.PathEscape(id)}, nil)
 	return err
 }
 
-// StopSession ends a session on the node that answers, and cancels its statements.
+// StopSession ends a session on any node, and cancels its statements.
 func (c *Client) StopSession(ctx context.Context, id string) error {
 	_, err := c.call(ctx, request{method: http.MethodDelete, path: "/v1/sessions/" + url.PathEscape(id)}, nil)
 	return err
@@ -148,6 +156,11 @@ func (c *Client) StopSession(ctx context.Context, id string) error {
 // EngineLog returns an engine's last lines, even after it has stopped.
 func (c *Client) EngineLog(ctx context.Context, id string, lines int) (EngineLog, error) {
 	return ask[EngineLog](ctx, c, request{method: http.MethodGet, path: "/v1/engines/" + url.PathEscape(id) + "/log?lines=" + strconv.Itoa(lines)})
+}
+
+// SparkUI opens an engine's Spark UI.
+func (c *Client) SparkUI(ctx context.Context, id string) (SparkUI, error) {
+	return ask[SparkUI](ctx, c, request{method: http.MethodPost, path: "/v1/engines/" + url.PathEscape(id) + "/ui"})
 }
 
 // Block blocks a user or a pool on every node.

@@ -36,6 +36,7 @@ type EngineEvent struct {
 // Session is the status of a client's session.
 type Session struct {
 	ID                string    `json:"id" doc:"Public part of the session's handle."`
+	Node              string    `json:"node,omitempty" doc:"Host name of the gateway node that owns it."`
 	Name              string    `json:"name,omitempty" doc:"Name that the client gave it."`
 	User              string    `json:"user" doc:"User that it acts as."`
 	AuthenticatedUser string    `json:"authenticated_user" doc:"User that opened it."`

@@ -124,6 +124,7 @@ func testStopping(t *testing.T, g *stack.Gateway) {
 	assert.Contains(t, kitsune(t, g, "engines", "logs", stopped[0].ID), "NoSuchPlugin", "a log outlives its engine")
 
 	s := g.Session(t, "alice", nil)
+	stack.Query(t, s, "SELECT 1")
 	engines, err := g.API.Engines(t.Context(), api.EngineFilter{Owner: "alice"})
 	require.NoError(t, err)
 	assert.Contains(t, kitsune(t, g, "drain", "pool", "interactive"), "draining: 1")

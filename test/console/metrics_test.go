@@ -121,7 +121,7 @@ func testMetrics(t *testing.T, g *stack.Gateway) {
 	}
 	assert.Positive(t, value(`rpc_seconds_count{method="FetchResults"}`))
 	assert.Equal(t, 1.0, value("connections"))
-	assert.Equal(t, 1.0, value(`engine_stops_total{cause="administrator",pool="interactive"}`))
+	assert.Equal(t, 2.0, value(`engine_stops_total{cause="administrator",pool="interactive"}`))
 	assert.Zero(t, value(`engine_stops_total{cause="lost",pool="interactive"}`))
 	assert.Positive(t, value(`engine_launch_seconds_count{outcome="failed",pool="etl"}`))
 	assert.NotRegexp(t, `alice|airflow|<img`, metrics, "no label holds what a client chose")

@@ -18,7 +18,10 @@ const slowQuery = "SELECT java_method('java.lang.Thread', 'sleep', id * 0 + 2000
 func TestOperate(t *testing.T) {
 	g := stack.Start(t, stack.Options{})
 	require.NoError(t, g.Apply(t.Context(),
-		api.EnginePool{Name: "interactive", MaxEngines: new(4), DriverCores: new(2), Labels: map[string]string{"team": "analytics"}},
+		api.EnginePool{
+			Name: "interactive", MaxEngines: new(4), DriverCores: new(2), Labels: map[string]string{"team": "analytics"},
+			SecretSparkConf: map[string]string{"spark.example.motto": poolSecret}, SecretSparkConfVersion: new(1),
+		},
 		api.EnginePool{Name: "etl", DriverMemory: "8g", MaxEngines: new(2), LaunchRetries: new(0), SparkConf: map[string]string{"spark.plugins": "NoSuchPlugin"}},
 		api.SharePolicy{Name: "everyone", Pool: "interactive", Limits: &api.Limits{MaxStatementsPerUser: new(1)}},
 		api.SharePolicy{Name: "jobs", Pool: "etl", Priority: new(1), Match: &api.Match{Users: []string{"airflow"}}},
@@ -30,6 +33,8 @@ func TestOperate(t *testing.T) {
 	t.Run("sql", func(t *testing.T) { testSQL(t, g) })
 	t.Run("commands", func(t *testing.T) { testCommands(t, g) })
 	t.Run("console", func(t *testing.T) { testConsole(t, g) })
+	t.Run("spark ui", func(t *testing.T) { testSparkUI(t, g) })
+	t.Run("buttons", func(t *testing.T) { testButtons(t, g) })
 	t.Run("stopping", func(t *testing.T) { testStopping(t, g) })
 	t.Run("metrics", func(t *testing.T) { testMetrics(t, g) })
 }

@@ -12,7 +12,7 @@ import (
 const Path = "/console/"
 
 // policy allows nothing from elsewhere, no inline script, and no string to become markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 //go:embed site
@@ -23,9 +23,13 @@ func Handler() http.Handler {
 	files, _ := fs.Sub(site, "site") // fails only on a malformed name
 	serve := http.StripPrefix(Path, http.FileServerFS(files))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
+		protect(w, policy)
 		serve.ServeHTTP(w, r)
 	})
+}
+
+func protect(w http.ResponseWriter, contentPolicy string) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "no-referrer")
 }

@@ -35,6 +35,7 @@ type Engine struct {
 	emptySince time.Time
 	tokensDue  bool
 	tokens     []byte
+	log        string
 }
 
 func newEngine(script Script) *Engine {
@@ -80,7 +81,7 @@ func (e *Engine) Renew(ctx context.Context, r spark.Renewal) (load spark.Load, e
 				load.OtherSessions++
 			}
 		}
-		load.TokensDue = e.tokensDue
+		load.TokensDue, load.Logged = e.tokensDue, int64(len(e.log))
 		if load.Statements = e.statements; len(e.sessions) == 0 {
 			load.IdleMillis = time.Since(e.emptySince).Milliseconds()
 		}

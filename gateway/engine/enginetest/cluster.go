@@ -20,6 +20,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/keyring"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
@@ -42,6 +43,8 @@ type Cluster struct {
 	Keyring   *keyring.Keyring
 	Directory auth.Directory
 	Settings  engine.Settings
+	// Logs, if set, makes engines run off the gateway's host, and is where their logs are copied to.
+	Logs enginelog.Dir
 	// StartTime is how long an engine takes to register.
 	StartTime time.Duration
 	// Fate returns the status that a launch gets stuck in, or nil for one that succeeds.
@@ -93,8 +96,8 @@ func (c *Cluster) Manager(peerAddress ...string) *engine.Manager {
 	l := &launcher{Cluster: c}
 	m, err := engine.Start(context.Background(), engine.Options{
 		Settings: c.Settings, Node: node, PeerAddress: cmp.Or(peerAddress...), Store: c.Store, Keyring: c.Keyring, Snapshot: c.Snapshot, Directory: c.Directory,
-		Clusters: map[string]engine.Cluster{"local": {Launcher: l, OnHost: true}},
-		Dial:     c.dial, Log: slog.New(slog.DiscardHandler),
+		Clusters: map[string]engine.Cluster{"local": {Launcher: l, OnHost: c.Logs == ""}},
+		Dial:     c.dial, Logs: c.Logs, Log: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(c.t, err)
 	l.manager.Store(m)

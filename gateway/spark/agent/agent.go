@@ -56,7 +56,7 @@ var defaults = map[string]string{
 	"spark.network.crypto.saslFallback":      "false",
 	"spark.network.crypto.authEngineVersion": "2",
 
-	// No UI reads this history, which costs driver memory and time for each statement.
+	// The UI's history costs driver memory and time for each statement, and is seldom read.
 	"spark.sql.ui.explainMode":        "simple",
 	"spark.sql.ui.retainedExecutions": "50",
 	"spark.ui.retainedJobs":           "50",
@@ -69,6 +69,8 @@ var defaults = map[string]string{
 var fixed = map[string]string{
 	"spark.authenticate":            "true",
 	"spark.ui.enabled":              "false",
+	"spark.ui.killEnabled":          "false", // the UI that the agent serves only shows
+	"spark.ui.heapHistogramEnabled": "false",
 	"spark.scheduler.mode":          "FAIR",
 	"spark.sql.variable.substitute": "false", // ${env:...} would read the engine's environment
 }

@@ -23,6 +23,7 @@ export async function list(path, query = {}) {
   for (let after = ""; after !== undefined; ) {
     const page = await call("GET", `${path}?${new URLSearchParams({ ...query, limit: 1000, after })}`);
     items.push(...page.items);
+    items.warning ??= page.warning;
     after = page.next;
   }
   return items;

@@ -14,6 +14,12 @@ function report(message) {
   Object.assign(byId("problem"), { textContent: message, hidden: !message });
 }
 
+// place is the page's name, and what follows it after a slash.
+function place() {
+  const parts = location.hash.split("/");
+  return pages.has(parts[0]) ? parts : ["#activity"];
+}
+
 async function draw() {
   const turn = ++drawing;
   clearTimeout(timer);
@@ -22,11 +28,11 @@ async function draw() {
   byId("signed-in").hidden = !signedIn;
   if (!signedIn) return byId("page").replaceChildren();
 
-  const name = pages.has(location.hash) ? location.hash : "#activity";
+  const [name, argument] = place();
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === name ? "page" : null;
   const page = pages.get(name);
   try {
-    const content = await page.draw();
+    const content = await page.draw(argument);
     if (turn !== drawing) return;
     if (!pressed || !page.live) {
       const focused = document.activeElement?.id;
@@ -63,7 +69,7 @@ byId("sign-in").onsubmit = (event) => {
   draw();
 };
 byId("sign-out").onclick = () => signOut("");
-byId("filter").oninput = () => location.hash !== "#route" && draw();
+byId("filter").oninput = () => pages.get(place()[0]).unfiltered || draw();
 // Nor may a button be replaced between its press and its release.
 addEventListener("pointerdown", (event) => (pressed = event.button === 0));
 for (const event of ["pointerup", "pointercancel", "blur"]) addEventListener(event, () => (pressed = false));

@@ -23,13 +23,17 @@ async function activity() {
   const [phases, running, ended, sessions, blocks] = await Promise.all([
     call("GET", "latency"), list("statements"), list("statements", { ended: true }), list("sessions"), list("blocks"),
   ]);
+  const warning = running.warning ?? ended.warning ?? sessions.warning;
+  const node = new Set([...running, ...sessions].map((item) => item.node)).size > 1 && { Node: (item) => item.node };
   return [
+    ...(warning ? [el("p", { className: "notice" }, warning)] : []),
     ...blocks.map((b) => el("p", { className: "notice" }, `${b.actor} has blocked ${b.kind} ${b.name} until ${new Date(b.until).toLocaleString()}. ${b.reason ?? ""}`)),
     heading("Latency by phase", "this node's latest"),
     el("div", { className: "charts" }, phases.items.map(latency)),
     heading("Statements under way", running.length),
     table("running", filtered(running), {
       ...statementColumns,
+      ...node,
       "Waiting for": (s) => [s.tasks > 0 && el("progress", { max: s.tasks, value: s.tasks_done ?? 0 }), s.detail],
       "": (s) => stop("Cancel", "statements", s.operation, `Cancel this statement of ${s.user}?`),
     }),
@@ -37,6 +41,7 @@ async function activity() {
     table("sessions", newestFirst(filtered(sessions), "last_used_at"), {
       Id: (s) => inspect("Session", s.id, () => facts(s)),
       User: who,
+      ...node,
       Client: (s) => s.client_address,
       Policy: (s) => s.policy,
       Pool: (s) => s.pool,
@@ -56,7 +61,19 @@ async function activity() {
 
 async function showLog(id) {
   const log = await call("GET", `engines/${encodeURIComponent(id)}/log?lines=500`);
-  show(`Log of engine ${id}`, el("pre", {}, log.text || "It has printed nothing."));
+  show(`Log of engine ${id}`, el("p", { className: "quiet" }, log.note), el("pre", {}, log.text || "There are no lines here."));
+}
+
+// The frame's pages are the engine's. The sandbox keeps them from this page and its token.
+async function sparkUI(id) {
+  const heads = heading(`Spark UI of engine ${id}`, "served by the engine, so never enter a token in it");
+  try {
+    const { path } = await call("POST", `engines/${encodeURIComponent(id)}/ui`);
+    return [heads, el("iframe", { id: "spark", title: "Spark UI", sandbox: "allow-scripts allow-forms allow-downloads", src: `..${path}jobs/` })];
+  } catch (error) {
+    if (error.status === 401) throw error;
+    return [heads, el("p", { className: "notice" }, error.message)];
+  }
 }
 
 function engineTable(id, engines, columns) {
@@ -68,6 +85,7 @@ function engineTable(id, engines, columns) {
     Timeline: timeline,
     ...columns,
     "": (e) => [
+      e.state !== "stopped" && e.application_id && button(`spark-${e.id}`, "Spark UI", () => (location.hash = `#spark/${e.id}`)), " ",
       button(`log-${e.id}`, "Log", () => showLog(e.id)), " ",
       e.state !== "stopped" && stop("Stop", "engines", e.id, `Stop engine ${e.id} at once, failing its statements?`),
     ],
@@ -144,6 +162,7 @@ async function config() {
 export const pages = new Map([
   ["#activity", { draw: activity, live: true }],
   ["#engines", { draw: engines, live: true }],
-  ["#route", { draw: route }],
+  ["#spark", { draw: sparkUI, unfiltered: true }],
+  ["#route", { draw: route, unfiltered: true }],
   ["#config", { draw: config }],
 ]);

@@ -51,8 +51,9 @@ export function filtered(items) {
 export function button(id, label, action, className = "") {
   const onclick = async () => {
     try {
+      const before = location.hash;
       await action();
-      dispatchEvent(new Event("refresh"));
+      if (location.hash === before) dispatchEvent(new Event("refresh"));
     } catch (error) {
       show("That did not work", el("p", {}, error.message));
     }

@@ -23,7 +23,7 @@ public final class Agent {
     Files.delete(file);
 
     Lease lease = Lease.start(boot.leaseMillis());
-    Service service = new Service(lease);
+    Service service = new Service(lease, new Inspector(boot));
     // gRPC's threads descend from this one, and take its Hadoop user. The common pool's have none.
     CompletableFuture<Server> listening =
         CompletableFuture.supplyAsync(

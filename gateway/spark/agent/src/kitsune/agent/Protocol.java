@@ -38,6 +38,7 @@ final class Protocol {
       String gatewayName,
       String gatewayAddress,
       boolean loopback,
+      List<String> secrets,
       long leaseMillis) {}
 
   record Registration(

@@ -19,13 +19,15 @@ final class Service {
   private static final Map<String, String> NOTHING = Map.of();
 
   private final Lease lease;
+  private final Inspector inspector;
   private final Sessions sessions = new Sessions();
   private final Vitals vitals = new Vitals();
   private volatile SparkSession root;
   private volatile Tokens tokens;
 
-  Service(Lease lease) {
+  Service(Lease lease, Inspector inspector) {
     this.lease = lease;
+    this.inspector = inspector;
   }
 
   /** Must be called before the gateway learns the engine's address. */
@@ -57,6 +59,8 @@ final class Service {
     unary(service, "Release", Protocol.Ref.class, silent(sessions::release));
     unary(service, "Locate", Protocol.Locate.class, request -> sessions.locate(request.id()));
     unary(service, "Transfer", Protocol.Transfer.class, sessions::transfer);
+    unary(service, "Log", Inspector.LogRequest.class, inspector::log);
+    unary(service, "Page", Inspector.PageRequest.class, request -> inspector.page(root, request));
     service.addMethod(
         Rpc.method(NAME + "/Execute", MethodType.BIDI_STREAMING),
         ServerCalls.asyncBidiStreamingCall(events -> new ExecuteCall(sessions, events)));
@@ -67,7 +71,7 @@ final class Service {
     lease.renew(request.leaseMillis());
     ObjectNode load =
         Protocol.JSON.valueToTree(sessions.heardFrom(request.node()).withTokensDue(tokens.due()));
-    return load.putPOJO("vitals", vitals.read(root.sparkContext()));
+    return load.put("logged", inspector.logged()).putPOJO("vitals", vitals.read(root.sparkContext()));
   }
 
   private Object setTokens(Protocol.SetTokens request) {
