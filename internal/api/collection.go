@@ -21,6 +21,10 @@ var Collections = []*Collection{
 		"Lets clients change Spark settings, in the URL or with SET, within bounds."),
 	collect("impersonation-rules", func(c *Config) *[]ImpersonationRule { return &c.ImpersonationRules },
 		"Lets a service such as Superset or Hue open sessions as other users."),
+	collect("catalogs", func(c *Config) *[]Catalog { return &c.Catalogs },
+		"Says where tables are defined and stored: a Hive Metastore, Delta Lake, Iceberg or a database, and S3. Pools attach it."),
+	collect("kafka-clusters", func(c *Config) *[]KafkaCluster { return &c.KafkaClusters },
+		"Says how engines reach and log in to a set of Kafka brokers. Pools attach it."),
 }
 
 // Collection handles the resources of one kind for code that serves all kinds alike.

@@ -13,6 +13,8 @@ type Config struct {
 	QueueMappings      []QueueMapping
 	ConfigAllowlists   []ConfigAllowlist
 	ImpersonationRules []ImpersonationRule
+	Catalogs           []Catalog
+	KafkaClusters      []KafkaCluster
 }
 
 // Host is what the server's own file declares for resources to refer to.
@@ -48,6 +50,7 @@ func (cfg Config) Check(host Host) Problems {
 		clusters[pool.Name] = host.Clusters[WithDefaults(pool).Cluster]
 		pools[pool.Name] = true
 		*found = append(*found, pool.Check(host)...)
+		*found = append(*found, cfg.CheckAttached(pool, host)...)
 		if pool = WithDefaults(pool); *pool.SpareEngines > 0 {
 			checker{found: found, resource: pool.Ref()}.at("spare_engines").spares(pool, host.Clusters[pool.Cluster], cfg)
 		}

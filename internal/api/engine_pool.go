@@ -25,6 +25,10 @@ type EnginePool struct {
 	LaunchFailureLimit *int   `json:"launch_failure_limit,omitzero" default:"3" doc:"Failed launches in a row after which launches with the same settings are refused for a while."`
 	DrainTimeout       string `json:"drain_timeout,omitzero" default:"1h" doc:"How long an engine that is being replaced may keep serving its sessions."`
 
+	Catalogs       []string `json:"catalogs,omitzero" doc:"Names of the catalogs that the engines serve. Unless one of them is spark_catalog, that is the cluster's own metastore."`
+	DefaultCatalog string   `json:"default_catalog,omitzero" doc:"The one of catalogs in which sessions start, so that its tables need no catalog name. Omitted: spark_catalog."`
+	KafkaClusters  []string `json:"kafka_clusters,omitzero" doc:"Names of the Kafka clusters that the engines can reach."`
+
 	InitSQL        []string          `json:"init_sql,omitzero" doc:"Statements run once in each engine, before it takes sessions."`
 	SessionInitSQL []string          `json:"session_init_sql,omitzero" doc:"Statements run at the start of each session."`
 	SparkConf      map[string]string `json:"spark_conf,omitzero" doc:"Spark settings of the engines. A setting that has its own attribute is an error here."`
@@ -72,5 +76,6 @@ func (p EnginePool) Validate() Problems {
 	c.at("init_sql").each(p.InitSQL, checker.notBlank)
 	c.at("session_init_sql").each(p.SessionInitSQL, checker.notBlank)
 	c.sparkConf(p)
+	c.attachments(p)
 	return c.done()
 }

@@ -18,6 +18,8 @@ const (
 	KindQueueMapping      Kind = "queue mapping"
 	KindConfigAllowlist   Kind = "config allowlist"
 	KindImpersonationRule Kind = "impersonation rule"
+	KindCatalog           Kind = "catalog"
+	KindKafkaCluster      Kind = "kafka cluster"
 )
 
 // Ref identifies a resource.

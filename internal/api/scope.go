@@ -12,6 +12,7 @@ type Scope struct {
 	Kinds       []string `json:"kinds,omitzero" yaml:"kinds" doc:"Types of resource that it may change, such as engine_pool."`
 	NamePrefix  string   `json:"name_prefix,omitzero" yaml:"name_prefix" doc:"Start of the name of every resource that it may change, and of every pool that it may use or operate."`
 	Pools       []string `json:"pools,omitzero" yaml:"pools" doc:"Pools that its rules may name, besides those with name_prefix; * is a wildcard."`
+	Attachments []string `json:"attachments,omitzero" yaml:"attachments" doc:"Catalogs and Kafka clusters that its pools may attach, besides those with name_prefix; * is a wildcard."`
 	Groups      []string `json:"groups,omitzero" yaml:"groups" doc:"Groups that its rules may match; * is a wildcard. With groups or users set, each rule must say whom it matches."`
 	Users       []string `json:"users,omitzero" yaml:"users" doc:"Users that its rules may match by name or name in run_as; * is a wildcard."`
 	Queues      []string `json:"queues,omitzero" yaml:"queues" doc:"Queues that its queue mappings may name; * is a wildcard."`
@@ -38,6 +39,7 @@ func (c checker) scope(s *Scope) {
 		c.at("name_prefix").name(s.NamePrefix)
 	}
 	c.at("pools").each(s.Pools, checker.word)
+	c.at("attachments").each(s.Attachments, checker.word)
 	c.at("groups").each(s.Groups, checker.word)
 	c.at("users").each(s.Users, checker.word)
 	c.at("queues").each(s.Queues, checker.word)
@@ -73,7 +75,11 @@ func (s *Scope) Permits(r Resource) Problems {
 		c.at("match", "pools").each(rule.match.Pools, s.pool)
 	}
 	switch r := r.(type) {
-	case EnginePool, ConfigAllowlist:
+	case ConfigAllowlist:
+	case EnginePool:
+		// A pool's users get the credentials of whatever it attaches.
+		c.at("catalogs").each(r.Catalogs, s.attachment)
+		c.at("kafka_clusters").each(r.KafkaClusters, s.attachment)
 	case SharePolicy:
 		s.pool(c.at("pool"), r.Pool)
 		s.pool(c.at("fallback_pool"), r.FallbackPool)
@@ -122,13 +128,17 @@ func (s *Scope) people(c checker, users, groups []string) {
 	}
 }
 
-func (s *Scope) pool(c checker, pool string) {
-	admitted := slices.Clone(s.Pools)
-	if s.NamePrefix != "" || s.Pools == nil {
+func (s *Scope) pool(c checker, pool string) { s.uses(c, "pools", s.Pools, pool) }
+
+func (s *Scope) attachment(c checker, name string) { s.uses(c, "attachments", s.Attachments, name) }
+
+func (s *Scope) uses(c checker, attribute string, listed []string, name string) {
+	admitted := slices.Clone(listed)
+	if s.NamePrefix != "" || listed == nil {
 		admitted = append(admitted, s.NamePrefix+"*")
 	}
-	if pool != "" && !covered(admitted, pool) {
-		c.errorf("%q is outside the token's scope, which admits pools %q", pool, admitted)
+	if name != "" && !covered(admitted, name) {
+		c.errorf("%q is outside the token's scope, which admits %s %q", name, attribute, admitted)
 	}
 }
 

@@ -41,6 +41,7 @@ func filled(variant int) []api.Resource {
 			MaxEngines: number(7, 8), MaxReplicas: number(2, 3), SessionsPerReplica: number(4, 5), MaxSessionsPerEngine: number(0, 30), SpareEngines: number(0, 1),
 			DriverMemory: text("4096m", "3G"), DriverCores: number(1, 2), ExecutorMemory: text("2g", "3GiB"), ExecutorCores: number(3, 4), MaxExecutors: number(5, 6),
 			EngineIdleTimeout: text("90m", "PT2H"), EngineMaxLifetime: text("2d", "0"), LaunchTimeout: text("1m", "2m"), DrainTimeout: text("10m", "20m"),
+			Catalogs: list("a", "b a"), DefaultCatalog: text("a", "b"), KafkaClusters: list("a", "b"),
 			LaunchRetries: number(0, 2), LaunchFailureLimit: number(1, 2),
 			InitSQL: []string{text("SELECT 1", "SELECT\r\n2")}, SessionInitSQL: []string{text("SELECT 3", "SELECT 4")},
 			SparkConf:       map[string]string{text("spark.sql.session.timeZone", "spark.custom.empty"): text("UTC", "")},
@@ -77,25 +78,57 @@ func filled(variant int) []api.Resource {
 			Name: "x", AuthenticatedUsers: list("hue", "superset"), AuthenticatedGroups: list("a", "b"), Users: list("c", "d"), Groups: list("e", "f"),
 			ExceptUsers: list("root", "hdfs"), ClientCIDRs: list("10.0.0.0/8", "::1"), Labels: labels,
 		},
+		api.Catalog{
+			Name: "x", Type: text("hive", "Delta"), Warehouse: text("s3a://one/w", "s3://two/w"), Jars: list("/opt/a.jar", "/opt/*.jar"), Labels: labels,
+			Metastore: &api.Metastore{
+				URIs: list("thrift://a:1", "b c"), KerberosPrincipal: text("hive/_HOST@A", "hive/b@B"),
+				ClientVersion: text("3.1.3", "4.0.1"), ClientJars: list("/opt/hive/*", "hdfs:///hive/*"), Catalog: text("hive", "spark"),
+			},
+			S3: &api.S3{
+				Endpoint: text("https://a", "http://b:9000"), Region: text("eu", "us"), AccessKey: text("a", "b"), PathStyle: new(variant == 1), Buckets: list("raw", "logs tmp"),
+			},
+			S3SecretKey: text("one", "two"), S3SecretKeyVersion: number(0, 1),
+		},
+		api.Catalog{
+			Name: "crm", Type: "jdbc", SQLName: text("crm", "sales"), Options: map[string]string{"fetchsize": text("1", "2")},
+			Database:         &api.Database{URL: text("jdbc:a:b", "jdbc:c:d"), User: text("a", "b"), Driver: text("a.Driver", "c.Driver")},
+			DatabasePassword: text("one", "two"), DatabasePasswordVersion: number(0, 1),
+		},
+		api.Catalog{
+			Name: "lake", Type: "iceberg", RESTSecret: text("one", "two"), RESTSecretVersion: number(0, 1),
+			REST: &api.RESTCatalog{URI: text("https://a", "https://b"), ClientID: text("a", "b"), TokenURI: text("https://c", "https://d"), Scope: text("e", "f")},
+		},
+		api.KafkaCluster{Name: "x", Labels: labels},
 	}
 }
 
 var (
+	// attachable are what the pool in filled attaches.
+	attachable = []api.Resource{
+		api.Catalog{Name: "a", Type: "in_memory"},
+		api.Catalog{Name: "b", Type: "iceberg", REST: &api.RESTCatalog{URI: "https://catalog.example.com"}},
+		api.KafkaCluster{Name: "a"},
+		api.KafkaCluster{Name: "b"},
+	}
 	minimal = []api.Resource{
 		api.EnginePool{Name: "x"},
 		api.SharePolicy{Name: "x", Pool: "a"},
 		api.QueueMapping{Name: "x", Queue: "q"},
 		api.ConfigAllowlist{Name: "x"},
 		api.ImpersonationRule{Name: "x", AuthenticatedUsers: []string{"hue"}, Users: []string{"*"}},
+		api.Catalog{Name: "x", Type: "in_memory"},
+		api.KafkaCluster{Name: "x"},
 	}
 	none, nothing = []string{}, map[string]string{}
 	nobody        = &api.Match{Users: none, Groups: none, AuthenticatedUsers: none, ClientCIDRs: none, RequestedClusters: none, Profiles: none, Pools: none}
 	emptied       = []api.Resource{
-		api.EnginePool{Name: "x", InitSQL: none, SessionInitSQL: none, SparkConf: nothing, Labels: nothing},
+		api.EnginePool{Name: "x", InitSQL: none, SessionInitSQL: none, SparkConf: nothing, Labels: nothing, Catalogs: none, KafkaClusters: none},
 		api.SharePolicy{Name: "x", Pool: "a", Match: &api.Match{}, Limits: &api.Limits{}, AllowedShareLevels: none, AllowedSubdomains: none, Labels: nothing},
 		api.QueueMapping{Name: "x", Queue: "q", Match: nobody, AllowedQueues: none, Labels: nothing},
 		api.ConfigAllowlist{Name: "x", Match: nobody, Settings: map[string]api.SettingRule{}, Presets: none, Labels: nothing},
 		api.ImpersonationRule{Name: "x", AuthenticatedUsers: none, AuthenticatedGroups: none, Users: none, Groups: none, ExceptUsers: none, ClientCIDRs: none, Labels: nothing},
+		api.Catalog{Name: "x", Type: "in_memory", Jars: none, Options: nothing, Labels: nothing},
+		api.KafkaCluster{Name: "x", Labels: nothing},
 	}
 )
 
@@ -187,6 +220,7 @@ func TestEveryAttributeThroughItsLife(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			g := stack.Start(t, stack.Options{NoSpark: true})
 			require.NoError(t, g.Apply(t.Context(), api.EnginePool{Name: "a"}, api.EnginePool{Name: "b"}))
+			require.NoError(t, g.Apply(t.Context(), attachable...))
 			t.Setenv("TF_ACC_TERRAFORM_PATH", c.path(t))
 			t.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp")
 			if c.name == tofu.name {

@@ -100,7 +100,7 @@ func TestReferenceExamples(t *testing.T) {
 func adopt(w *workspace) {
 	w.must("query", "-generate-config-out=adopted.tf")
 	changes := w.apply().changes
-	require.Len(w.t, changes, 8)
+	require.Len(w.t, changes, len(api.Collections)+3)
 	for _, change := range changes {
 		require.True(w.t, strings.HasPrefix(change, "import "), change)
 	}

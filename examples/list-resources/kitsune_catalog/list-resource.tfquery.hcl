@@ -1,0 +1,3 @@
+list "kitsune_catalog" "all" {
+  provider = kitsune
+}

@@ -1,0 +1,3 @@
+list "kitsune_kafka_cluster" "all" {
+  provider = kitsune
+}

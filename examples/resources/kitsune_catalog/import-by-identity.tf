@@ -1,0 +1,4 @@
+import {
+  to       = kitsune_catalog.lake
+  identity = { name = "lake" }
+}

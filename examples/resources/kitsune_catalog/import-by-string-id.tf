@@ -1,0 +1,4 @@
+import {
+  to = kitsune_catalog.lake
+  id = "lake"
+}

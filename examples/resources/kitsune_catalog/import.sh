@@ -1,0 +1,1 @@
+terraform import kitsune_catalog.lake lake

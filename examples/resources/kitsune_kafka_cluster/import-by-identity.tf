@@ -1,0 +1,4 @@
+import {
+  to       = kitsune_kafka_cluster.events
+  identity = { name = "events" }
+}

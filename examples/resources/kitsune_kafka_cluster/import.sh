@@ -1,0 +1,1 @@
+terraform import kitsune_kafka_cluster.events events

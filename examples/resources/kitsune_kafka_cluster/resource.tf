@@ -1,0 +1,3 @@
+resource "kitsune_kafka_cluster" "events" {
+  name = "events"
+}
