@@ -6,12 +6,10 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.storage.BlockData;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManager;
-import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.ThreadUtils;
 import org.apache.spark.util.io.ChunkedByteBuffer;
 import org.slf4j.LoggerFactory;
 import scala.Option;
-import scala.reflect.ClassTag;
 
 /** Frames on executors' disks, which tasks write and the driver reads. */
 final class Blocks {
@@ -22,8 +20,7 @@ final class Blocks {
 
   static void write(BlockId id, byte[] frame) {
     ChunkedByteBuffer bytes = new ChunkedByteBuffer(ByteBuffer.wrap(frame));
-    BlockManager blocks = SparkEnv.get().blockManager();
-    if (!blocks.putBytes(id, bytes, StorageLevel.DISK_ONLY(), true, ClassTag.Any())) {
+    if (!Compat.putOnDisk(SparkEnv.get().blockManager(), id, bytes)) {
       throw new IllegalStateException("cannot write result rows to the executor's disk");
     }
   }

@@ -88,7 +88,7 @@ final class FrameWriter implements AutoCloseable {
       if (row instanceof UnsafeRow unsafe) {
         size += unsafe.getSizeInBytes();
       } else if (Integer.bitCount(count) == 1 || count % 64 == 0) {
-        size = writer.sizeInBytes();
+        size = Compat.sizeInBytes(writer);
       }
     } while (size < bytes && count < MAX_FRAME_ROWS && hasNext());
     writer.finish();

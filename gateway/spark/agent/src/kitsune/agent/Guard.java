@@ -8,7 +8,6 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ScriptTransformation;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.execution.LocalTableScanExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.execution.command.AddArchivesCommand;
@@ -137,7 +136,7 @@ final class Guard extends SparkStrategy {
   }
 
   private static SparkPlan table(LogicalPlan command, List<InternalRow> rows) {
-    return new LocalTableScanExec(command.output(), seq(rows), Option.empty());
+    return Compat.localScan(command.output(), seq(rows));
   }
 
   private static <T> Seq<T> seq(List<T> items) {

@@ -26,7 +26,6 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.VarcharType;
 import org.apache.spark.sql.types.YearMonthIntervalType;
-import org.apache.spark.sql.util.ArrowUtils;
 import scala.Option;
 
 /** How a result's columns travel: their types, their time zone, and which go as finished text. */
@@ -83,7 +82,7 @@ final class Layout implements Serializable {
       DataType type = asText[i] ? DataTypes.StringType : schema.fields()[i].dataType().asNullable();
       fields[i] = DataTypes.createStructField(Integer.toString(i), type, true);
     }
-    return ArrowUtils.toArrowSchema(new StructType(fields), "UTC", false, false);
+    return Compat.arrowSchema(new StructType(fields), "UTC", false, false);
   }
 
   Protocol.Schema describe() {

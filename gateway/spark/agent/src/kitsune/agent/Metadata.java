@@ -14,7 +14,6 @@ import org.apache.spark.sql.catalyst.expressions.ExpressionInfo;
 import org.apache.spark.sql.catalyst.util.CharVarcharUtils;
 import org.apache.spark.sql.classic.Dataset;
 import org.apache.spark.sql.classic.SparkSession;
-import org.apache.spark.sql.connector.catalog.CatalogManager;
 import org.apache.spark.sql.connector.catalog.CatalogPlugin;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -72,21 +71,20 @@ final class Metadata {
     if (call.equals("catalogs")) {
       return catalogs(spark).map(name -> new Item(name, null, null, null, null, null, null));
     }
-    CatalogManager manager = spark.sessionState().catalogManager();
     String asked = args.path("catalog").asText();
     if (asked.isEmpty()) {
-      return list(spark, manager.currentCatalog(), call, args);
+      return list(spark, Compat.currentCatalog(spark), call, args);
     }
     return catalogs(spark)
         .filter(matcher(args, "catalog"))
-        .flatMap(name -> list(spark, manager.catalog(name), call, args));
+        .flatMap(name -> list(spark, Compat.catalog(spark, name), call, args));
   }
 
   private static Stream<Item> list(
       SparkSession spark, CatalogPlugin plugin, String call, JsonNode args) {
     String catalog = plugin.name();
     Source source =
-        catalog.equals(CatalogManager.SESSION_CATALOG_NAME())
+        catalog.equals(Compat.SESSION_CATALOG)
             ? new SessionSource(spark, new PluginSource(plugin))
             : new PluginSource(plugin);
     Predicate<String> schemas = matcher(args, "schema");
@@ -118,7 +116,7 @@ final class Metadata {
             .filter(key -> key.startsWith(CATALOG_PREFIX))
             .map(key -> key.substring(CATALOG_PREFIX.length()))
             .filter(name -> !name.contains("."));
-    return Stream.concat(Stream.of(CatalogManager.SESSION_CATALOG_NAME()), configured)
+    return Stream.concat(Stream.of(Compat.SESSION_CATALOG), configured)
         .distinct()
         .sorted();
   }
