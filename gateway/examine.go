@@ -20,6 +20,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/backup"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/versions"
 )
 
 // How a check came out.
@@ -159,7 +160,7 @@ func (s Settings) examineStore(ctx context.Context, log *slog.Logger) Finding {
 }
 
 func (s Settings) examineSpark(report func(Finding)) {
-	const fix = "install Spark 4.1 and Java 17 or 21, and name them in SPARK_HOME and JAVA_HOME or under `runtimes`"
+	fix := "install " + versions.Spark + " and " + versions.Java + "; name them in SPARK_HOME and JAVA_HOME or under `runtimes`"
 	rs, err := inspectRuntimes(s.Runtimes)
 	if err != nil {
 		report(Judge("spark", "", err, fix))

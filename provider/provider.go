@@ -19,6 +19,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/versions"
 )
 
 // Address is the provider's source address.
@@ -84,6 +85,10 @@ func (kitsune) Schema(_ context.Context, _ provider.SchemaRequest, resp *provide
 // Configure leaves the gateway unset while a setting is unknown, as when the same apply builds the
 // gateway. Resources are then planned without it.
 func (p kitsune) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	if !versions.SupportsTerraform(req.TerraformVersion) {
+		resp.Diagnostics.AddError("The Kitsune provider needs "+versions.Terraform, "This is version "+req.TerraformVersion+".")
+		return
+	}
 	if !req.Config.Raw.IsFullyKnown() {
 		if req.ClientCapabilities.DeferralAllowed {
 			resp.Deferred = &provider.Deferred{Reason: provider.DeferredReasonProviderConfigUnknown}

@@ -6,13 +6,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/versions"
 )
 
-// supported is the Spark release line that the agent is compiled against.
-const supported = "4.1"
-
-var coreJar = regexp.MustCompile(`^spark-core_[\d.]+-(.+)\.jar$`)
+var (
+	coreJar     = regexp.MustCompile(`^spark-core_[\d.]+-(.+)\.jar$`)
+	javaVersion = regexp.MustCompile(`(?m)^JAVA_VERSION="(.+)"`)
+)
 
 // Runtime is a Spark installation on the gateway's host, and the Java that runs it.
 type Runtime struct {
@@ -24,8 +25,8 @@ type Runtime struct {
 // Inspect checks the installation, and returns it with real paths and its version.
 func (r Runtime) Inspect() (Runtime, error) {
 	if r.SparkHome == "" {
-		return r, fmt.Errorf("no Spark is set up: set SPARK_HOME to a Spark %s installation, or name one under runtimes in the "+
-			"server's file; `pip install 'pyspark==%[1]s.*'` gives one, as does `make -s env` in Kitsune's source", supported)
+		return r, fmt.Errorf("no Spark is set up: set SPARK_HOME to an installation of %s, or name one under runtimes in the "+
+			"server's file; `pip install '%s'` gives one, as does `make -s env` in Kitsune's source", versions.Spark, versions.PySpark)
 	}
 	home, err := realPath(r.SparkHome)
 	if err != nil {
@@ -40,8 +41,8 @@ func (r Runtime) Inspect() (Runtime, error) {
 	if r.Version == "" {
 		return r, fmt.Errorf("%s is not a Spark installation: it has no jars/spark-core_*.jar", r.SparkHome)
 	}
-	if !strings.HasPrefix(r.Version, supported+".") {
-		return r, fmt.Errorf("%s holds Spark %s, and this version of Kitsune runs Spark %s.x", r.SparkHome, r.Version, supported)
+	if !versions.SupportsSpark(r.Version) {
+		return r, fmt.Errorf("%s holds Spark %s, and this version of Kitsune runs %s", r.SparkHome, r.Version, versions.Spark)
 	}
 	r.SparkHome = home
 
@@ -53,9 +54,15 @@ func (r Runtime) Inspect() (Runtime, error) {
 		java, err = realPath(java)
 	}
 	if err != nil {
-		return r, fmt.Errorf("find Java 17 or 21 for Spark; set JAVA_HOME: %w", err)
+		return r, fmt.Errorf("find Java for Spark; set JAVA_HOME to %s: %w", versions.Java, err)
 	}
 	r.JavaHome = filepath.Dir(filepath.Dir(java))
+	// A version manager's shim has no such file, and is taken on trust.
+	release, _ := os.ReadFile(filepath.Join(r.JavaHome, "release"))
+	if m := javaVersion.FindSubmatch(release); m != nil && !versions.SupportsJava(string(m[1]), r.Version) {
+		return r, fmt.Errorf("%s holds Java %s, which does not run Spark %s: set JAVA_HOME or the runtime's java_home to %s",
+			r.JavaHome, m[1], r.Version, versions.Java)
+	}
 	return r, nil
 }
 

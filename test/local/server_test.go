@@ -90,5 +90,5 @@ func TestAPoolLaunchesItsOwnRuntime(t *testing.T) {
 	require.ErrorContains(t, err, "this is the next runtime")
 
 	require.NoError(t, os.Rename(filepath.Join(home, "jars/spark-core_2.13-4.1.9.jar"), filepath.Join(home, "jars/spark-core_2.12-3.5.1.jar")))
-	require.ErrorContains(t, g.Restart(t.Context()), "holds Spark 3.5.1, and this version of Kitsune runs Spark 4.1.x")
+	require.ErrorContains(t, g.Restart(t.Context()), "holds Spark 3.5.1, and this version of Kitsune runs Spark 4.1 to 4.3")
 }
