@@ -135,6 +135,7 @@ func (g *Gateway) openEngines(ctx context.Context, keys *keyring.Keyring, direct
 	if err != nil {
 		return err
 	}
+	host.KeytabMarks = keytabMarks(g.settings.secrets())
 	if g.config, err = config.Open(ctx, g.store, host, keys, g.log); err != nil {
 		return err
 	}

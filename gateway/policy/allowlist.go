@@ -149,6 +149,8 @@ func (g *grants) ruleFor(key string) (*allowlist, *valueRule, error) {
 		return nil, nil, errors.New("no config allowlist admits it; an administrator can add it to a kitsune_config_allowlist")
 	case g.shared && r.Fixed == nil && r.Values == nil && sparkconf.Sensitive(key):
 		return a, nil, errors.New("it may load code or change identity, so in a shared engine it takes only values that the allowlist lists")
+	case g.pool.guarded() && r.Fixed == nil && r.Values == nil && sparkconf.Sensitive(key):
+		return a, nil, errors.New("it may get round the pool's authorization plugin, so it takes only values that the allowlist lists")
 	}
 	return a, r, nil
 }
@@ -207,5 +209,5 @@ func (g *grants) fixed() (map[string]string, error) {
 
 func (g *grants) allowCode() bool {
 	i := slices.IndexFunc(g.lists, func(a *allowlist) bool { return a.allowCode != nil })
-	return !g.shared && i >= 0 && *g.lists[i].allowCode
+	return !g.shared && !g.pool.guarded() && i >= 0 && *g.lists[i].allowCode
 }

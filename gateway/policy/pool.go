@@ -2,6 +2,7 @@ package policy
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
@@ -70,6 +71,11 @@ func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 		key = sparkconf.Canonical(key)
 		launch.setSecret(key, launch.Conf[key])
 	}
+	attached := cfg.CheckAttached(p, host)
+	if attached.Errors() == nil {
+		launch.addKafka(cfg.KafkaClustersOf(p))
+	}
+	launch.addAuthorization(p.Authorization)
 	if cluster.FixesUser {
 		launch.Queue = cluster.DefaultQueue
 		if *p.SpareEngines > 0 {
@@ -88,7 +94,7 @@ func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 		},
 		cluster: cluster,
 		launch:  launch,
-		broken:  misconfigured(p.Ref(), append(p.Validate(), p.Check(host)...)),
+		broken:  misconfigured(p.Ref(), slices.Concat(p.Validate(), p.Check(host), attached)),
 	}
 }
 

@@ -6,13 +6,24 @@ import (
 	"strings"
 )
 
-const hiddenSecret = "(secret)"
+const (
+	hiddenSecret       = "(secret)"
+	shortestSecretLine = 8
+)
 
 // Secrets returns the values that must not be shown, in the order in which to hide them.
 func (l Launch) Secrets() []string {
 	values := slices.Clone(l.hidden)
 	for key := range l.secrets {
 		values = append(values, l.Conf[key])
+	}
+	// Logs are read a line at a time, so each line of a key or a JSON file is a secret too.
+	for _, value := range values {
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); line != value && len(line) >= shortestSecretLine {
+				values = append(values, line)
+			}
+		}
 	}
 	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	// The longest goes first, since one secret may hold another.

@@ -68,6 +68,7 @@ func (cfg Config) CheckAttached(p EnginePool, host Host) Problems {
 			c.errorf("%s does not exist", Ref{KindCatalog, name})
 		}
 	})
+	c.kafkaClusters(cfg, p, host)
 	catalogs := cfg.CatalogsOf(p)
 	for i, cat := range catalogs {
 		c := c.at("catalogs", strconv.Itoa(slices.Index(p.Catalogs, cat.Name)))

@@ -87,11 +87,14 @@ func (cat Catalog) Is(types ...string) bool {
 
 // NameInSQL is SQLName or its default. It is in lower case, since Spark finds a catalog by exact spelling.
 func (cat Catalog) NameInSQL() string {
-	name := SessionCatalog
 	if cat.Is(CatalogIceberg, CatalogJDBC) {
-		name = strings.NewReplacer("-", "_", ".", "_").Replace(cat.Name)
+		return nameInSQL(cat.SQLName, cat.Name)
 	}
-	return strings.ToLower(cmp.Or(cat.SQLName, name))
+	return nameInSQL(cat.SQLName, SessionCatalog)
+}
+
+func nameInSQL(given, fallback string) string {
+	return strings.ToLower(cmp.Or(given, strings.NewReplacer("-", "_", ".", "_").Replace(fallback)))
 }
 
 // Buckets lists the buckets that S3 applies to.

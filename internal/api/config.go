@@ -21,6 +21,8 @@ type Config struct {
 type Host struct {
 	Clusters map[string]Cluster
 	Runtimes map[string]string // name to Spark version; "default" always exists
+	// KeytabMarks are those of the gateway's own keytabs.
+	KeytabMarks []string
 }
 
 // The types of cluster.
@@ -69,6 +71,7 @@ func (cfg Config) Check(host Host) Problems {
 		c := checker{found: found, resource: p.Ref()}
 		exists(c.at("pool"), p.Pool)
 		exists(c.at("fallback_pool"), p.FallbackPool)
+		c.at("fallback_pool").guardedFallback(p, cfg.EnginePools)
 		c.at("run_as").runAs(p, clusters[p.Pool])
 		c.at("run_as").runAs(p, clusters[p.FallbackPool])
 	}
@@ -91,6 +94,7 @@ func (p EnginePool) Check(host Host) Problems {
 	}
 	if cluster, ok := host.Clusters[p.Cluster]; ok {
 		c.hostFiles(p, cluster)
+		c.at("authorization").authorizationOn(p.Authorization, cluster)
 	} else {
 		c.at("cluster").errorf("the server's file declares no cluster %q, only %s", p.Cluster, keyList(host.Clusters))
 	}

@@ -29,6 +29,8 @@ type EnginePool struct {
 	DefaultCatalog string   `json:"default_catalog,omitzero" doc:"The one of catalogs in which sessions start, so that its tables need no catalog name. Omitted: spark_catalog."`
 	KafkaClusters  []string `json:"kafka_clusters,omitzero" doc:"Names of the Kafka clusters that the engines can reach."`
 
+	Authorization *Authorization `json:"authorization,omitzero" doc:"Plugin, such as Ranger's, that decides what each user's statements may do. It sees the session's effective user."`
+
 	InitSQL        []string          `json:"init_sql,omitzero" doc:"Statements run once in each engine, before it takes sessions."`
 	SessionInitSQL []string          `json:"session_init_sql,omitzero" doc:"Statements run at the start of each session."`
 	SparkConf      map[string]string `json:"spark_conf,omitzero" doc:"Spark settings of the engines. A setting that has its own attribute is an error here."`
@@ -77,5 +79,6 @@ func (p EnginePool) Validate() Problems {
 	c.at("session_init_sql").each(p.SessionInitSQL, checker.notBlank)
 	c.sparkConf(p)
 	c.attachments(p)
+	c.at("authorization").authorization(p)
 	return c.done()
 }

@@ -35,13 +35,15 @@ func filled(variant int) []api.Resource {
 			Percent: number(0, 50), Pools: pools,
 		}
 	}
+	certificate, key := keyPair(variant)
 	return []api.Resource{
 		api.EnginePool{
 			Name: "x", Cluster: text("second", "local"), Runtime: text("next", "default"),
 			MaxEngines: number(7, 8), MaxReplicas: number(2, 3), SessionsPerReplica: number(4, 5), MaxSessionsPerEngine: number(0, 30), SpareEngines: number(0, 1),
 			DriverMemory: text("4096m", "3G"), DriverCores: number(1, 2), ExecutorMemory: text("2g", "3GiB"), ExecutorCores: number(3, 4), MaxExecutors: number(5, 6),
 			EngineIdleTimeout: text("90m", "PT2H"), EngineMaxLifetime: text("2d", "0"), LaunchTimeout: text("1m", "2m"), DrainTimeout: text("10m", "20m"),
-			Catalogs: list("a", "b a"), DefaultCatalog: text("a", "b"), KafkaClusters: list("a", "b"),
+			Catalogs: list("a", "b a"), DefaultCatalog: text("a", "b"), KafkaClusters: list("ka", "kb"),
+			Authorization: &api.Authorization{Extension: text("a.Plugin", "b.Plugin"), Jars: [][]string{{}, nil}[variant], Files: map[string]string{"a.xml": text("<a/>\n", "")}},
 			LaunchRetries: number(0, 2), LaunchFailureLimit: number(1, 2),
 			InitSQL: []string{text("SELECT 1", "SELECT\r\n2")}, SessionInitSQL: []string{text("SELECT 3", "SELECT 4")},
 			SparkConf:       map[string]string{text("spark.sql.session.timeZone", "spark.custom.empty"): text("UTC", "")},
@@ -98,7 +100,17 @@ func filled(variant int) []api.Resource {
 			Name: "lake", Type: "iceberg", RESTSecret: text("one", "two"), RESTSecretVersion: number(0, 1),
 			REST: &api.RESTCatalog{URI: text("https://a", "https://b"), ClientID: text("a", "b"), TokenURI: text("https://c", "https://d"), Scope: text("e", "f")},
 		},
-		api.KafkaCluster{Name: "x", Labels: labels},
+		api.KafkaCluster{
+			Name: "x", SQLName: text("events", "Logs"), Brokers: list("a:9093", "b c"), Jars: list("/opt/a.jar", "/opt/*.jar"), Labels: labels,
+			CACertificate: certificate, ClientCertificate: certificate, ClientKey: key, ClientKeyVersion: number(0, 1),
+			SASLMechanism: text("PLAIN", "scram-sha-512"), Username: text("a", "b"), Password: text("one", "two"), PasswordVersion: number(0, 1),
+			Properties: map[string]string{"max.poll.records": text("1", "2")},
+		},
+		api.KafkaCluster{
+			Name: "realm", Brokers: list("a", "b"), TLS: new(variant == 1),
+			Kerberos: &api.KafkaKerberos{Principal: text("a@A", "b/c@B"), KDCs: list("a", "b:88 c"), ServiceName: text("kafka", "broker"), Domains: list("a.example", "b.example")},
+			Keytab:   keytabOf(text("a", "b/c"), text("A", "B")), KeytabVersion: number(0, 1),
+		},
 	}
 }
 
@@ -107,8 +119,8 @@ var (
 	attachable = []api.Resource{
 		api.Catalog{Name: "a", Type: "in_memory"},
 		api.Catalog{Name: "b", Type: "iceberg", REST: &api.RESTCatalog{URI: "https://catalog.example.com"}},
-		api.KafkaCluster{Name: "a"},
-		api.KafkaCluster{Name: "b"},
+		api.KafkaCluster{Name: "ka", Brokers: []string{"a"}},
+		api.KafkaCluster{Name: "kb", Brokers: []string{"b"}},
 	}
 	minimal = []api.Resource{
 		api.EnginePool{Name: "x"},
@@ -117,7 +129,7 @@ var (
 		api.ConfigAllowlist{Name: "x"},
 		api.ImpersonationRule{Name: "x", AuthenticatedUsers: []string{"hue"}, Users: []string{"*"}},
 		api.Catalog{Name: "x", Type: "in_memory"},
-		api.KafkaCluster{Name: "x"},
+		api.KafkaCluster{Name: "x", Brokers: []string{"a"}},
 	}
 	none, nothing = []string{}, map[string]string{}
 	nobody        = &api.Match{Users: none, Groups: none, AuthenticatedUsers: none, ClientCIDRs: none, RequestedClusters: none, Profiles: none, Pools: none}
@@ -128,7 +140,7 @@ var (
 		api.ConfigAllowlist{Name: "x", Match: nobody, Settings: map[string]api.SettingRule{}, Presets: none, Labels: nothing},
 		api.ImpersonationRule{Name: "x", AuthenticatedUsers: none, AuthenticatedGroups: none, Users: none, Groups: none, ExceptUsers: none, ClientCIDRs: none, Labels: nothing},
 		api.Catalog{Name: "x", Type: "in_memory", Jars: none, Options: nothing, Labels: nothing},
-		api.KafkaCluster{Name: "x", Labels: nothing},
+		api.KafkaCluster{Name: "x", Brokers: []string{"a"}, Jars: none, Properties: nothing, Labels: nothing},
 	}
 )
 

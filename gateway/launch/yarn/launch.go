@@ -48,6 +48,9 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 	}
 	defer os.RemoveAll(dir)
 
+	if spec.Files, err = submit.WithKrb5Conf(spec.Files, l.Krb5Conf); err != nil {
+		return engine.Final(err)
+	}
 	conf := l.settings(spec, archive)
 	classPath, err := ship(dir, spec, jars, conf)
 	if err != nil {

@@ -21,6 +21,7 @@ public final class Agent {
     Path file = Path.of(args[0]);
     Protocol.Bootstrap boot = Protocol.read(Files.readAllBytes(file), Protocol.Bootstrap.class);
     Files.delete(file);
+    Output.guardDriver(boot.secrets());
 
     Lease lease = Lease.start(boot.leaseMillis());
     Service service = new Service(lease, new Inspector(boot));

@@ -33,6 +33,7 @@ public final class Extensions implements Function1<SparkSessionExtensions, Boxed
           };
       extensions.injectFunction(new Tuple3<>(new FunctionIdentifier(name), builtin._1(), guarded));
     }
+    Authorization.install(extensions);
     return BoxedUnit.UNIT;
   }
 

@@ -50,6 +50,7 @@ final class Failures {
     if (root.getMessage() != null && !message.contains(root.getMessage())) {
       message += "\nCaused by: " + root;
     }
+    message = Output.hide(message);
     return new Protocol.Failure(
         message.substring(0, Math.min(message.length(), MAX_MESSAGE)), state);
   }

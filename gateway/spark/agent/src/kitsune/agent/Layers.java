@@ -21,6 +21,7 @@ final class Layers {
   private static final List<Rule> RULES =
       List.of(
           new Rule("sql authorization", "\\.authz\\.|\\.ranger\\.|HiveAccessControlException"),
+          new Rule("kafka", "[.$]Kafka|\\.kafka\\."),
           new Rule("encryption keys", "\\.kms\\.|\\.authorize\\.AuthorizationException"),
           new Rule("metastore", "\\.metastore\\.|\\.thrift\\.|\\.metadata\\.HiveException"),
           new Rule(
@@ -42,6 +43,11 @@ final class Layers {
       return null;
     }
     List<Throwable> causes = ExceptionUtils.getThrowableList(thrown);
+    for (Throwable cause : causes) {
+      if (Authorization.threw(cause)) {
+        return new Blame("sql authorization", cause.getClass().getName());
+      }
+    }
     for (Rule rule : RULES) {
       for (Throwable cause : causes) {
         if (rule.type().matcher(cause.getClass().getName()).find()) {

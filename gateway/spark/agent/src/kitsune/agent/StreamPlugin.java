@@ -47,6 +47,7 @@ public final class StreamPlugin implements SparkPlugin {
       @Override
       public void init(PluginContext context, Map<String, String> extra) {
         executor = context;
+        Output.guardExecutor(context.conf());
       }
     };
   }
