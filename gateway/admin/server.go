@@ -36,7 +36,7 @@ type Engines interface {
 	StoppedEngines() []api.Engine
 	StopEngine(ctx context.Context, id string) (found bool, err error)
 	// Recycle drains a pool's engines and returns their number.
-	Recycle(pool string) int
+	Recycle(pool string) (int, error)
 	// Prove returns once an engine with the pool's current settings has started, or with its error.
 	Prove(ctx context.Context, pool string) error
 	// RefreshLog updates this node's copy of an engine's log, and says where the rest of it is.

@@ -37,7 +37,7 @@ func (f *fleet) Engines() []api.Engine                          { return f.live 
 func (f *fleet) StoppedEngines() []api.Engine                   { return f.stopped }
 func (f *fleet) Sessions() []api.Session                        { return f.sessions }
 func (*fleet) StopEngine(context.Context, string) (bool, error) { return true, nil }
-func (f *fleet) Recycle(string) int                             { return len(f.live) }
+func (f *fleet) Recycle(string) (int, error)                    { return len(f.live), nil }
 func (*fleet) Prove(context.Context, string) error              { return errors.New("no such class") }
 
 type gateway struct {

@@ -104,7 +104,10 @@ func (s *Server) recycle(ctx context.Context, caller token.Caller, in *Named) (*
 	if err := s.operable(ctx, caller, in.Name); err != nil {
 		return nil, err
 	}
-	n := s.backend.Engines.Recycle(in.Name)
+	n, err := s.backend.Engines.Recycle(in.Name)
+	if err != nil {
+		return nil, err
+	}
 	s.log.Info("recycling a pool on request", "pool", in.Name, "engines", n, "actor", caller.Name)
 	return &body[api.Recycled]{api.Recycled{Engines: n}}, nil
 }

@@ -55,23 +55,20 @@ func (m *Manager) StopEngine(ctx context.Context, id string) (found bool, err er
 }
 
 // Recycle drains a pool's engines, so that new sessions get new ones, and returns how many.
-func (m *Manager) Recycle(pool string) int {
+func (m *Manager) Recycle(pool string) (int, error) {
 	p, ok := m.Snapshot().Pool(pool)
 	if !ok {
-		return 0
+		return 0, nil
 	}
 	m.mu.Lock()
 	engines := m.where(func(e *engine) bool { return e.Claim.Pool == pool && e.open() })
 	m.mu.Unlock()
-	drained := 0
-	for _, e := range engines {
-		err := m.update(m.ctx, e, func(r *record) { r.drain(p.DrainTimeout, "an administrator recycled its pool") })
-		m.warn("cannot drain an engine", err, "engine", e.id)
-		if err == nil {
-			drained++
+	for i, e := range engines {
+		if err := m.update(m.ctx, e, func(r *record) { r.drain(p.DrainTimeout, "an administrator recycled its pool") }); err != nil {
+			return i, fmt.Errorf("only %d of the pool's %d engines are draining: %w", i, len(engines), err)
 		}
 	}
-	return drained
+	return len(engines), nil
 }
 
 // Prove returns once an engine has started with a pool's current settings, or with the reason why

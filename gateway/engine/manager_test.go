@@ -2,10 +2,12 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -386,7 +388,36 @@ func TestProveAndRecycle(t *testing.T) {
 		w.requireEmptyCluster()
 
 		old := w.visit("alice")
-		assert.Equal(w, 1, w.m.Recycle("pool"))
+		drained, err := w.m.Recycle("pool")
+		require.NoError(w, err)
+		assert.Equal(w, 1, drained)
 		assert.NotEqual(w, old, w.visit("alice"))
+	})
+}
+
+// unwritable is a store that can be made to refuse writes.
+type unwritable struct {
+	store.Store
+	down atomic.Bool
+}
+
+func (s *unwritable) Commit(ctx context.Context, ops ...store.Op) (int64, error) {
+	if s.down.Load() {
+		return 0, errors.New("the disk is full")
+	}
+	return s.Store.Commit(ctx, ops...)
+}
+
+func TestARecycleThatCannotBeStoredFails(t *testing.T) {
+	inWorld(t, config(api.EnginePool{}, api.SharePolicy{}), func(w world) {
+		w.m.Close()
+		s := &unwritable{Store: w.Store}
+		w.Store = s
+		w.m = w.Manager()
+		w.visit("alice")
+
+		s.down.Store(true)
+		_, err := w.m.Recycle("pool")
+		require.ErrorContains(w, err, "the disk is full")
 	})
 }
