@@ -114,8 +114,8 @@ func (s Settings) complete() (Settings, error) {
 	if len(s.Clusters) == 0 {
 		s.Clusters = map[string]ClusterSettings{localType: {Type: localType}}
 	}
-	if s.Engines.Lease < 0 || s.Engines.MaxConcurrentLaunches < 0 {
-		return s, errors.New("engines: lease and max_concurrent_launches cannot be negative")
+	if s.Engines.MaxConcurrentLaunches < 0 {
+		return s, errors.New("engines.max_concurrent_launches cannot be negative")
 	}
 	return s, nil
 }

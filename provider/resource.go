@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -28,6 +27,10 @@ const (
 	timeoutsAttribute = "timeouts"
 	waitAttribute     = "wait_for_ready"
 )
+
+// etagKey is in the private state, since an attribute would show in every plan. A state without it
+// makes the write unconditional.
+const etagKey = "etag"
 
 const (
 	writeTimeout = 20 * time.Minute // long enough for a pool's launches and their retries
@@ -119,7 +122,7 @@ func (m *managed) Create(ctx context.Context, req resource.CreateRequest, resp *
 	// The state comes before the wait: a pool that fails it exists, and Terraform keeps it as tainted.
 	resp.State.Raw = req.Plan.Raw
 	identify(ctx, resp.Identity, ref, &resp.Diagnostics)
-	resp.Diagnostics.Append(saveETag(ctx, resp.Private, etag)...)
+	remember(ctx, resp.Private, etagKey, etag, &resp.Diagnostics)
 	m.awaitReady(ctx, req.Plan.Raw, &resp.Diagnostics)
 }
 
@@ -142,7 +145,7 @@ func (m *managed) Read(ctx context.Context, req resource.ReadRequest, resp *reso
 	}
 	if !failed(&resp.Diagnostics, err, "read", ref, tftypes.Value{}) {
 		resp.State.Raw = state
-		resp.Diagnostics.Append(saveETag(ctx, resp.Private, etag)...)
+		remember(ctx, resp.Private, etagKey, etag, &resp.Diagnostics)
 	}
 }
 
@@ -154,7 +157,7 @@ func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *
 	defer cancel()
 	ref := m.ref(req.Plan.Raw)
 	identify(ctx, resp.Identity, ref, &resp.Diagnostics)
-	etag := savedETag(ctx, req.Private, &resp.Diagnostics)
+	etag := recall(ctx, req.Private, etagKey, &resp.Diagnostics)
 	r, err := m.outgoing(req.Plan.Raw, req.Config.Raw, req.State.Raw)
 	if err == nil {
 		_, etag, err = m.remote().Update(ctx, r, etag)
@@ -163,7 +166,7 @@ func (m *managed) Update(ctx context.Context, req resource.UpdateRequest, resp *
 		return
 	}
 	resp.State.Raw = req.Plan.Raw
-	resp.Diagnostics.Append(saveETag(ctx, resp.Private, etag)...)
+	remember(ctx, resp.Private, etagKey, etag, &resp.Diagnostics)
 	if !m.awaitReady(ctx, req.Plan.Raw, &resp.Diagnostics) {
 		// The settings are stored. Without this the next plan would be empty, and its apply would pass.
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root(waitAttribute), types.BoolValue(false))...)
@@ -177,7 +180,7 @@ func (m *managed) Delete(ctx context.Context, req resource.DeleteRequest, resp *
 	ctx, cancel := limit(ctx, req.State, timeouts.Value.Delete, otherTimeout, &resp.Diagnostics)
 	defer cancel()
 	ref := m.ref(req.State.Raw)
-	err := m.remote().Delete(ctx, ref.Name, savedETag(ctx, req.Private, &resp.Diagnostics))
+	err := m.remote().Delete(ctx, ref.Name, recall(ctx, req.Private, etagKey, &resp.Diagnostics))
 	if api.HasCode(err, api.CodeInUse) {
 		err = fmt.Errorf("%w\n\nIf you are renaming it, set create_before_destroy = true in its lifecycle block", err)
 	}
@@ -231,7 +234,7 @@ func (m *managed) awaitReady(ctx context.Context, plan tftypes.Value, diags *dia
 	ref := m.ref(plan)
 	err := m.gateway.Prove(ctx, ref.Name)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = errors.New("no engine started before the timeout; allow longer in the timeouts block, and see /v1/engines for how far the launch got")
+		err = errors.New("no engine started before the timeout; allow longer in the timeouts block, and see `kitsune engines` for how far the launch got")
 	}
 	if err != nil {
 		diags.AddAttributeError(path.Root(waitAttribute), "The "+ref.String()+" is stored but not ready", err.Error())
@@ -253,23 +256,4 @@ func limit(ctx context.Context, source interface {
 
 func identify(ctx context.Context, identity *tfsdk.ResourceIdentity, ref api.Ref, diags *diag.Diagnostics) {
 	diags.Append(identity.SetAttribute(ctx, path.Root(nameAttribute), ref.Name)...)
-}
-
-// privateState holds the ETag. As an attribute it would show in every plan.
-type privateState interface {
-	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
-	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
-}
-
-const etagKey = "etag"
-
-func saveETag(ctx context.Context, private privateState, etag string) diag.Diagnostics {
-	return private.SetKey(ctx, etagKey, fmt.Appendf(nil, "%q", etag))
-}
-
-func savedETag(ctx context.Context, private privateState, diags *diag.Diagnostics) (etag string) {
-	saved, problems := private.GetKey(ctx, etagKey)
-	diags.Append(problems...)
-	_ = json.Unmarshal(saved, &etag) // a state without one makes the write unconditional
-	return etag
 }

@@ -2,8 +2,6 @@ package provider
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"reflect"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
@@ -52,7 +50,7 @@ func (t *temporaryToken) Open(ctx context.Context, req ephemeral.OpenRequest, re
 	}
 	result, err := respond(req.Config.Raw, func(request api.TokenRequest) (any, error) {
 		issued, err := t.gateway.IssueToken(ctx, request)
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, nameAttribute, fmt.Appendf(nil, "%q", issued.Name))...)
+		remember(ctx, resp.Private, nameAttribute, issued.Name, &resp.Diagnostics)
 		return map[string]any{"token": issued.Secret, "expires_at": issued.ExpiresAt}, err
 	})
 	if err != nil {
@@ -63,14 +61,10 @@ func (t *temporaryToken) Open(ctx context.Context, req ephemeral.OpenRequest, re
 }
 
 func (t *temporaryToken) Close(ctx context.Context, req ephemeral.CloseRequest, resp *ephemeral.CloseResponse) {
-	saved, problems := req.Private.GetKey(ctx, nameAttribute)
-	resp.Diagnostics.Append(problems...)
-	var name string
-	err := json.Unmarshal(saved, &name)
-	if err == nil && t.connected(&resp.Diagnostics) {
-		err = t.gateway.RevokeToken(ctx, name)
+	if !t.connected(&resp.Diagnostics) {
+		return
 	}
-	if err != nil {
+	if err := t.gateway.RevokeToken(ctx, recall(ctx, req.Private, nameAttribute, &resp.Diagnostics)); err != nil {
 		resp.Diagnostics.AddWarning("A temporary token was not revoked", "It works until it expires: "+err.Error())
 	}
 }

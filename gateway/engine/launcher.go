@@ -67,3 +67,5 @@ type Status struct {
 func Final(err error) error { return final{err} }
 
 type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }

@@ -81,7 +81,7 @@ func (x *metrics) launching(pool string) func(error) {
 	x.stops.WithLabelValues(pool, "lost")
 	return func(err error) {
 		outcome := ready
-		if f, _ := errors.AsType[final](err); errors.As(f.error, &timeout{}) {
+		if errors.As(err, &timeout{}) {
 			outcome = timedOut
 		} else if err != nil {
 			outcome = failed

@@ -145,3 +145,10 @@ func (m *Manager) leads() bool {
 		return cmp.Or(cmp.Compare(rank[a.Draining], rank[b.Draining]), a.Joined.Compare(b.Joined), cmp.Compare(a.ID, b.ID))
 	}).ID == m.Node
 }
+
+// leading is leads for a caller that does not hold m.mu.
+func (m *Manager) leading() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.leads()
+}

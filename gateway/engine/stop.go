@@ -108,10 +108,7 @@ func (m *Manager) awaitExit(ctx context.Context, e *engine, r record) {
 func (m *Manager) reap() {
 	for ok := true; ok; ok = wait.For(m.ctx, reapInterval) {
 		m.sweepLogs()
-		m.mu.Lock()
-		leads := m.leads()
-		m.mu.Unlock()
-		if !leads {
+		if !m.leading() {
 			continue
 		}
 		for name, cluster := range m.Clusters {

@@ -25,10 +25,7 @@ func (m *Manager) upkeep() {
 		case <-m.wake:
 		case <-ticker.C:
 		}
-		m.mu.Lock()
-		leads := m.leads()
-		m.mu.Unlock()
-		if !leads {
+		if !m.leading() {
 			continue
 		}
 		snapshot := m.Snapshot()
