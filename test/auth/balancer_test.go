@@ -12,13 +12,14 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 // TestRulesSeeTheClientBehindABalancer has clients at 127.0.0.1, and HAProxy calling the gateway
 // from 127.0.0.2.
 func TestRulesSeeTheClientBehindABalancer(t *testing.T) {
 	ca := tlstest.NewAuthority(t)
-	binary, web := freeAddress(t), freeAddress(t)
+	binary, web := stack.FreeAddress(t), stack.FreeAddress(t)
 	g := startGateway(t, ca, config{
 		authentication: "password_file: " + passwordFile(t, "alice"),
 		listeners: fmt.Sprintf(`{address: '%s', tls: *tls, trusted_proxies: [127.0.0.2]},
@@ -30,7 +31,7 @@ func TestRulesSeeTheClientBehindABalancer(t *testing.T) {
 	}))
 
 	h, own := newHome(t), ca.Issue(t, "balancer")
-	v1, v2, forwarding, untrusted := freeAddress(t), freeAddress(t), freeAddress(t), freeAddress(t)
+	v1, v2, forwarding, untrusted := stack.FreeAddress(t), stack.FreeAddress(t), stack.FreeAddress(t), stack.FreeAddress(t)
 	h.serve(t, untrusted, "haproxy", "-db", "-f", h.write(t, "haproxy.cfg", `global
   maxconn 100
 defaults

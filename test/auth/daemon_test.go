@@ -128,18 +128,3 @@ func await(t *testing.T, what string, condition func() bool) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }
-
-var givenOut sync.Map
-
-// freeAddress returns a loopback port that is free and has not been returned before.
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	for {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		require.NoError(t, l.Close())
-		if _, repeated := givenOut.LoadOrStore(l.Addr().String(), true); !repeated {
-			return l.Addr().String()
-		}
-	}
-}

@@ -40,14 +40,14 @@ type config struct {
 
 func startGateway(t *testing.T, ca *tlstest.Certificate, c config) *gateway {
 	t.Helper()
-	g, own := &gateway{ca: ca, http: freeAddress(t)}, ca.Issue(t, "gateway")
+	g, own := &gateway{ca: ca, http: stack.FreeAddress(t)}, ca.Issue(t, "gateway")
 	g.Gateway = stack.Start(t, stack.Options{NoSpark: !c.spark, Config: fmt.Sprintf(`
 listeners: [
   {address: '%s', tls: &tls {cert_file: %q, key_file: %q, client_ca_file: %q}},
   {address: '%s', transport: http, tls: *tls}, %s]
 authentication: {%s}
 %s
-`, freeAddress(t), own.CertFile, own.KeyFile, ca.CertFile, g.http, c.listeners, c.authentication, c.rest)})
+`, stack.FreeAddress(t), own.CertFile, own.KeyFile, ca.CertFile, g.http, c.listeners, c.authentication, c.rest)})
 	return g
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 const awkwardName = "o(brien), *j+"
@@ -72,7 +73,7 @@ func TestLDAP(t *testing.T) {
 		silent, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		defer silent.Close()
-		g := start(t, "urls: ['ldaps://%s', 'ldap://%s', '%s'], timeout: 2s, ca_file: %q, %s", freeAddress(t), silent.Addr(), d.ldaps, ca.CertFile, d.searching())
+		g := start(t, "urls: ['ldaps://%s', 'ldap://%s', '%s'], timeout: 2s, ca_file: %q, %s", stack.FreeAddress(t), silent.Addr(), d.ldaps, ca.CertFile, d.searching())
 		g.admits(t, "alice", "alice-pw", "alice in analysts")
 	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/kerberos/kerberostest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 // Everyone's password, in every server, is their name and "-pw".
@@ -30,7 +31,7 @@ type kdc struct {
 func startKDC(t *testing.T) *kdc {
 	t.Helper()
 	k := &kdc{home: newHome(t)}
-	homeAddress, partnerAddress := freeAddress(t), freeAddress(t)
+	homeAddress, partnerAddress := stack.FreeAddress(t), stack.FreeAddress(t)
 	realm := func(name, address string) string {
 		return fmt.Sprintf(`
   %[1]s = {
@@ -121,7 +122,7 @@ type directory struct {
 
 func startDirectory(t *testing.T, ca *tlstest.Certificate) *directory {
 	t.Helper()
-	plain, secure, own := freeAddress(t), freeAddress(t), ca.Issue(t, "directory")
+	plain, secure, own := stack.FreeAddress(t), stack.FreeAddress(t), ca.Issue(t, "directory")
 	d := &directory{home: newHome(t), ldap: "ldap://" + plain, ldaps: "ldaps://" + secure}
 	config := d.write(t, "slapd.conf", `include /etc/ldap/schema/core.schema
 include /etc/ldap/schema/cosine.schema

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/oidctest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 // site is a gateway with every method on, the servers behind them, and one engine for everyone.
@@ -77,7 +78,7 @@ func TestWithSpark(t *testing.T) {
 	ca := tlstest.NewAuthority(t)
 	s := &site{
 		kdc: startKDC(t), directory: startDirectory(t, ca), issuer: oidctest.New(t),
-		protected: freeAddress(t), plain: freeAddress(t), plainHTTP: freeAddress(t),
+		protected: stack.FreeAddress(t), plain: stack.FreeAddress(t), plainHTTP: stack.FreeAddress(t),
 	}
 	socket, _ := startSaslauthd(t)
 	s.gateway = startGateway(t, ca, config{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -69,25 +68,6 @@ func zooKeeper(t *testing.T) *ensemble {
 	return &shared
 }
 
-var taken sync.Map
-
-// freeAddress stays below the ports that the kernel gives to outgoing connections, so that a server
-// finds its own free again after a restart.
-func freeAddress(t *testing.T) string {
-	for range 1000 {
-		address := "127.0.0.1:" + strconv.Itoa(12000+rand.IntN(8000))
-		if _, used := taken.LoadOrStore(address, true); used {
-			continue
-		}
-		if l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address); err == nil {
-			require.NoError(t, l.Close())
-			return address
-		}
-	}
-	require.FailNow(t, "no port is free")
-	return ""
-}
-
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 func get(t *testing.T, tool tools.Tool) string {
@@ -128,11 +108,11 @@ func (e *ensemble) configure(t *testing.T) {
 	}
 	var members []byte
 	for id := 1; id <= 3; id++ {
-		members = fmt.Appendf(members, "server.%d=%s:%s\n", id, freeAddress(t), portOf(freeAddress(t)))
+		members = fmt.Appendf(members, "server.%d=%s:%s\n", id, stack.FreeAddress(t), portOf(stack.FreeAddress(t)))
 	}
 	for id := 1; id <= 3; id++ {
 		dir := e.path(strconv.Itoa(id))
-		s := &server{plain: freeAddress(t), secure: freeAddress(t), log: filepath.Join(dir, "server.log")}
+		s := &server{plain: stack.FreeAddress(t), secure: stack.FreeAddress(t), log: filepath.Join(dir, "server.log")}
 		write(t, filepath.Join(dir, "myid"), strconv.Itoa(id))
 		config := write(t, filepath.Join(dir, "zoo.cfg"), string(members), fmt.Sprintf(`dataDir=%s
 tickTime=1000

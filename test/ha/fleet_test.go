@@ -59,13 +59,13 @@ func fleetWithoutSpark(t *testing.T) *fleet {
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	t.Cleanup(down.Close)
 	conf := filepath.Dir(write(t, filepath.Join(t.TempDir(), "yarn-site.xml"), "<configuration/>"))
-	krb5 := write(t, filepath.Join(t.TempDir(), "krb5.conf"), "[libdefaults]\ndns_lookup_kdc = false\n[realms]\nKITSUNE.TEST = {\nkdc = ", freeAddress(t), "\n}\n")
+	krb5 := write(t, filepath.Join(t.TempDir(), "krb5.conf"), "[libdefaults]\ndns_lookup_kdc = false\n[realms]\nKITSUNE.TEST = {\nkdc = ", stack.FreeAddress(t), "\n}\n")
 	return &fleet{ensemble: zooKeeper(t), name: rand.Text(), key: newKey(), extra: hadoop(conf, kerberostest.NewIssuer(t, "secret", principal).Keytab, krb5, down.URL)}
 }
 
 // options describe one more node, whose keyring holds the given keys.
 func (f *fleet) options(t *testing.T, keys ...string) (stack.Options, *node) {
-	n := &node{link: f.link(t), http: freeAddress(t)}
+	n := &node{link: f.link(t), http: stack.FreeAddress(t)}
 	return stack.Options{
 		NoSpark: !f.spark,
 		Config: fmt.Sprintf(`store:
@@ -75,7 +75,7 @@ discovery: [{namespace: %[2]s, advertise: localhost}, {namespace: %[2]s-http, li
 admin: {listen: %q}
 peers: {listen: "127.0.0.1:0"}
 registrar: {listen: "127.0.0.1:0"}
-`, strings.Join(n.link.addresses, ","), f.name, f.path("password"), freeAddress(t), n.http, freeAddress(t)) + f.extra,
+`, strings.Join(n.link.addresses, ","), f.name, f.path("password"), stack.FreeAddress(t), n.http, stack.FreeAddress(t)) + f.extra,
 		Prepare: func(dir string) error {
 			write(t, filepath.Join(dir, "keyring"), strings.Join(keys, "\n"))
 			write(t, filepath.Join(dir, "admin.token"), adminToken)

@@ -22,6 +22,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store/zookeeper"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 var discard = slog.New(slog.DiscardHandler)
@@ -155,7 +156,7 @@ func TestStoreIsClosedToOthers(t *testing.T) {
 func TestStoreReadsAnotherServersCommitAtOnce(t *testing.T) {
 	e := zooKeeper(t)
 	settings := e.settings()
-	writer, reader := open(t, settings, e.servers[0].plain), open(t, settings, freeAddress(t), e.servers[1].plain)
+	writer, reader := open(t, settings, e.servers[0].plain), open(t, settings, stack.FreeAddress(t), e.servers[1].plain)
 	for i := range 100 {
 		version := put(t, writer, "a/b/k", strconv.Itoa(i))
 		entries, err := reader.List(t.Context(), "a/")

@@ -61,7 +61,7 @@ func TestFromAClone(t *testing.T) {
 	source, home, work := clone(t), t.TempDir(), t.TempDir()
 	env, err := tools.Env(t.Context(), tools.Java, tools.Spark, tools.Terraform)
 	require.NoError(t, err)
-	env = append(env, "HOME="+home, "TF_CLI_CONFIG_FILE=")
+	env = append(env, "HOME="+home, "TF_CLI_CONFIG_FILE=", "GOFLAGS=-buildvcs=true")
 	for _, key := range []string{"GOENV", "GOCACHE", "GOPATH", "GOMODCACHE"} {
 		env = append(env, key+"="+strings.TrimSpace(run(t, source, nil, "go", "env", key)))
 	}

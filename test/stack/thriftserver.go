@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,13 +47,12 @@ func LaunchThriftServer(ctx context.Context, dir string, conf map[string]string)
 	if err != nil {
 		return nil, err
 	}
-	free, err := new(net.ListenConfig).Listen(ctx, "tcp", anyPort) // the server does not tell a port that it picks
+	port, err := FreePort()
 	if err != nil {
 		return nil, err
 	}
-	address, _ := free.Addr().(*net.TCPAddr)
 	log, err := os.CreateTemp(dir, "thrift-server-*.log")
-	if err = errors.Join(err, free.Close()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
@@ -70,9 +68,9 @@ func LaunchThriftServer(ctx context.Context, dir string, conf map[string]string)
 		args = append(args, "--conf", key+"="+value)
 	}
 	args = append(args, "spark-internal", "--hiveconf", "hive.server2.thrift.bind.host=127.0.0.1",
-		"--hiveconf", "hive.server2.thrift.port="+strconv.Itoa(address.Port), "--hiveconf", "hive.server2.enable.doAs=false")
+		"--hiveconf", "hive.server2.thrift.port="+strconv.Itoa(port), "--hiveconf", "hive.server2.enable.doAs=false")
 
-	s := &ThriftServer{address.String(), exec.CommandContext(context.WithoutCancel(ctx), submit, args...), make(chan struct{})}
+	s := &ThriftServer{loopback(port), exec.CommandContext(context.WithoutCancel(ctx), submit, args...), make(chan struct{})}
 	s.cmd.Dir, s.cmd.Env, s.cmd.SysProcAttr = dir, slices.Concat(os.Environ(), env, []string{"SPARK_LOCAL_IP=127.0.0.1"}), StopWithParent()
 	s.cmd.Stdout, s.cmd.Stderr = log, log
 	if err := s.cmd.Start(); err != nil {

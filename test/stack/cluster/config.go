@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"html"
 	"io/fs"
-	random "math/rand/v2"
-	"net"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,16 +15,14 @@ import (
 	"text/template"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 // Every file is a template. Those for Hadoop are kept as "key = value" lines and written as XML.
 //
 //go:embed files/conf
 var configuration embed.FS
-
-// Ports are taken from below the range that the kernel gives to outgoing connections, which could
-// otherwise take one before its service has started.
-const firstPort, portCount = 20000, 12000
 
 // configure writes the services' files, and chooses a port for each name that they mention.
 func (c *Cluster) configure() error {
@@ -72,19 +68,7 @@ func (c *Cluster) choosePort(name string) (int, error) {
 	if port, ok := c.Ports[name]; ok {
 		return port, nil
 	}
-	taken := map[int]bool{}
-	for _, port := range c.Ports {
-		taken[port] = true
-	}
-	for _, offset := range random.Perm(portCount) {
-		port := firstPort + offset
-		if taken[port] {
-			continue
-		}
-		if l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}); err == nil {
-			c.Ports[name] = port
-			return port, l.Close()
-		}
-	}
-	return 0, errors.New("no port is free")
+	port, err := stack.FreePort()
+	c.Ports[name] = port
+	return port, err
 }
