@@ -143,14 +143,13 @@ func (s Settings) examineStore(ctx context.Context, log *slog.Logger) Finding {
 		if _, err := os.Stat(where); errors.Is(err, fs.ErrNotExist) {
 			return Judge("store", where+" will be made at the first start", nil, "")
 		}
-		dir, err := os.Open(s.DataDir)
-		if err != nil {
+		lock, err := s.lockDataDir()
+		if errors.Is(err, errInUse) {
+			return Judge("store", "a running gateway has "+where+" open", nil, "")
+		} else if err != nil {
 			return Judge("store", "", err, fix)
 		}
-		defer dir.Close()
-		if syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-			return Judge("store", "a running gateway has "+where+" open", nil, "")
-		}
+		defer lock.Close()
 	}
 	opened, err := s.openStore(ctx, log)
 	if err == nil {
@@ -175,7 +174,7 @@ func (s Settings) examineSpark(report func(Finding)) {
 		report(f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Clusters)) {
-		if cmp.Or(s.Clusters[name].Type, name) == localType {
+		if s.Clusters[name].kind(name) == localType {
 			f := Judge("cluster "+name, "its engines can be confined", local.CanConfine(), "use Linux 6.2 or later with Landlock, or listen on loopback alone")
 			if f.Status == Failed {
 				f.Status = Warned

@@ -113,7 +113,8 @@ func TestCapitalsAndATildeAreUnderstood(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Chdir(t.TempDir())
-	s, err := load(t, t.TempDir(), `data_dir: ~/data
+	dir := t.TempDir()
+	s, err := load(t, dir, `data_dir: ~/data
 log_format: JSON
 listeners: [{address: '127.0.0.1:0', transport: HTTP}]
 admin: {listen: '127.0.0.1:0'}
@@ -128,6 +129,10 @@ clusters: {here: {type: LOCAL}}`)
 	stop()
 	require.NoError(t, g.Run(stopped, stopped))
 	assert.FileExists(t, filepath.Join(home, "data", "keyring"))
+
+	var checks []string
+	gateway.Examine(t.Context(), filepath.Join(dir, "kitsune.yaml"), "", func(f gateway.Finding) { checks = append(checks, f.Check) })
+	assert.Contains(t, checks, "cluster here")
 }
 
 func TestSettingsThatCannotWorkAreRefusedAtStart(t *testing.T) {
