@@ -1,6 +1,8 @@
 package clients
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -78,12 +80,13 @@ func (o outcome) shape() (columns []string) {
 	return columns
 }
 
+// These columns differ on purpose, and have their own test.
+var differing = []string{"TABLE_CAT", "TABLE_CATALOG", "FUNCTION_CAT", "COLUMN_SIZE", "IS_NULLABLE"}
+
 func TestMetadataEqualsThriftServers(t *testing.T) {
 	p := openPair(t)
 	p.succeed(t, "CREATE TEMPORARY VIEW mine AS SELECT 1 AS one")
 	p.succeed(t, "CREATE OR REPLACE GLOBAL TEMPORARY VIEW ours AS SELECT 'x' AS two")
-	// These differ on purpose, and have their own test.
-	differing := []string{"TABLE_CAT", "TABLE_CATALOG", "FUNCTION_CAT", "COLUMN_SIZE", "IS_NULLABLE"}
 	for name, c := range map[string]struct {
 		call  metadataCall
 		empty bool
@@ -115,6 +118,27 @@ func TestMetadataEqualsThriftServers(t *testing.T) {
 			assert.Equal(t, c.empty, len(got.Rows) == 0)
 			assert.ElementsMatch(t, want.records(differing...), got.records(differing...))
 		})
+	}
+}
+
+// So many tables are read over several connections, which are closed between listings.
+func TestColumnsOfManyTablesEqualThriftServers(t *testing.T) {
+	const count = 70
+	p := openPair(t)
+	query(t, p.kitsune, "CREATE SCHEMA many")
+	t.Cleanup(func() {
+		_, err := p.kitsune.Query(context.WithoutCancel(t.Context()), "DROP SCHEMA many CASCADE")
+		assert.NoError(t, err)
+	})
+	for n := range count {
+		format := []string{"USING parquet", "STORED AS orc"}[n%2]
+		query(t, p.kitsune, fmt.Sprintf("CREATE TABLE many.t%d (c%[1]d DECIMAL(9,2) COMMENT 'of %[1]d', day DATE) %s PARTITIONED BY (day)", n, format))
+	}
+	call := columns(nil, new("many"), nil, nil)
+	want := call.on(t, p.spark).records(differing...)
+	require.Len(t, want, 2*count)
+	for range 2 {
+		assert.ElementsMatch(t, want, call.on(t, p.kitsune).records(differing...))
 	}
 }
 

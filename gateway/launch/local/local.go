@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -166,6 +167,10 @@ func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
 	if !namesMetastore(conf) {
 		conf["spark.hadoop.hive.metastore.uris"] = (&url.URL{Scheme: "thrift", Host: l.metastore.address()}).String()
 		conf["spark.sql.warehouse.dir"] = l.warehouseURL()
+		// A Hive client from other jars could not load the class.
+		if conf["spark.sql.hive.metastore.jars"] == "" && conf["spark.hadoop.fs.file.impl"] == "" {
+			conf["spark.hadoop.fs.file.impl"] = "kitsune.agent.LocalFiles"
+		}
 	}
 	tmp := filepath.Join(dir, "tmp")
 	maps.Copy(conf, map[string]string{
@@ -180,9 +185,18 @@ func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
 		"spark.hadoop.hive.scratch.dir.permission": "700",
 	})
 	agent.Prepend(conf, "spark.driver.extraClassPath", l.jar, string(os.PathListSeparator))
-	agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(javaOptions(dir)...), " ")
+	options := javaOptions(dir)
+	// Tasks run in this JVM, and the collector that costs them least leaves the most for queries.
+	if !namesCollector.MatchString(conf["spark.driver.extraJavaOptions"] + " " + conf["spark.driver.defaultJavaOptions"]) {
+		options = append(options, "-XX:+UseParallelGC")
+	}
+	agent.Prepend(conf, "spark.driver.extraJavaOptions", submit.JavaOptions(options...), " ")
 	return conf
 }
+
+// namesCollector finds a pool's choice of garbage collector, or its tuning of Java's default one.
+// A JVM that is given two does not start.
+var namesCollector = regexp.MustCompile(`-XX:([+-]Use\w+GC\b|[+-]?G1|Flags=|VMOptionsFile=)`)
 
 // namesMetastore reports whether a pool brings a catalog of its own.
 func namesMetastore(conf map[string]string) bool {

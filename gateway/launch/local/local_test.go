@@ -4,10 +4,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 )
 
 func TestAReadableDirectoryNeverGrantsTheSecretsInIt(t *testing.T) {
@@ -41,4 +44,15 @@ func TestAProcessIsKnownByItsLockAndNotItsID(t *testing.T) {
 	alive, err = p.alive()
 	require.NoError(t, err)
 	require.False(t, alive)
+}
+
+func TestAPoolsCollectorIsTheOnlyOne(t *testing.T) {
+	l := &Launcher{}
+	for options, ours := range map[string]bool{
+		"": true, "-Xss4m -XX:+UseGCOverheadLimit": true, "-Xss4m -XX:+UseG1GC": false, "-XX:+UseZGC": false, "-XX:G1HeapRegionSize=32m": false,
+	} {
+		var spec engine.Spec
+		spec.Conf = map[string]string{"spark.driver.extraJavaOptions": options, "spark.sql.catalogImplementation": "in-memory"}
+		assert.Equal(t, ours, strings.Contains(l.settings(spec, t.TempDir())["spark.driver.extraJavaOptions"], "UseParallelGC"), options)
+	}
 }

@@ -15,17 +15,19 @@ import scala.Option;
 import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** Lists Spark's own catalog, with one bulk read of the metastore for each schema. */
+/** Lists Spark's own catalog, with bulk reads of the metastore. */
 final class SessionSource implements Metadata.Source {
   /** About how many summaries cost the metastore as much as one whole table. */
   private static final int SUMMARIES_PER_TABLE = 4;
 
   private final SessionCatalog catalog;
+  private final SparkSession spark;
   private final boolean builtInHive;
   private final PluginSource plugin;
 
   SessionSource(SparkSession spark, PluginSource plugin) {
     this.catalog = spark.sessionState().catalog();
+    this.spark = spark;
     this.plugin = plugin;
     SparkConf conf = spark.sparkContext().conf();
     this.builtInHive =
@@ -64,6 +66,9 @@ final class SessionSource implements Metadata.Source {
     }
     if (!columns && builtInHive && names.size() * SUMMARIES_PER_TABLE >= all.size()) {
       return HiveSummaries.list(metastore, schema).filter(table -> wanted.test(table.name()));
+    }
+    if (builtInHive && names.size() >= HiveTables.WORTHWHILE) {
+      return HiveTables.read(spark, schema, names).map(SessionSource::table);
     }
     return stream(metastore.getTablesByName(schema, CollectionConverters.asScala(names).toSeq()))
         .map(SessionSource::table);
