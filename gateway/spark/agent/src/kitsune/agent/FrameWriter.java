@@ -55,7 +55,7 @@ final class FrameWriter implements AutoCloseable {
     this.prepare = printer(layout);
     allocator = ArrowUtils.rootAllocator().newChildAllocator("kitsune", 0, Long.MAX_VALUE);
     root = VectorSchemaRoot.create(layout.arrow(), allocator);
-    writer = ArrowWriter.create(root);
+    writer = ColumnWriters.create(root);
   }
 
   static byte[] schemaFrame(Layout layout) {
