@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	user       = "bench"
+	user       = "alice"
 	wideSchema = "wide"
+
+	javaOptionsKey = "spark.driver.extraJavaOptions"
 )
 
 // server is one side of the comparison.
@@ -34,34 +36,39 @@ func (s *server) open(ctx context.Context, fetchSize int) (*hs2client.Session, e
 // lab holds both servers. They share the gateway's metastore and warehouse, and each runs with its
 // own defaults.
 type lab struct {
-	memory         string
+	options
 	gateway        *stack.Gateway
 	peer           *stack.ThriftServer
 	peerConf       map[string]string
 	kitsune, spark server
-	tables         int // created so far
+	created        int // tables
 	newcomers      int
+}
+
+// launchGateway starts Kitsune with a server's file, and an engine.
+func (l *lab) launchGateway(ctx context.Context, config string) (err error) {
+	if l.gateway, err = stack.Launch(ctx, stack.Options{Config: config}); err != nil {
+		return err
+	}
+	if err := l.configure(ctx, 0); err != nil {
+		return err
+	}
+	l.kitsune = server{name: "Kitsune", address: l.gateway.SQL}
+	if l.kitsune.session, err = l.kitsune.open(ctx, 0); err != nil {
+		return err
+	}
+	return l.awaitClassArchive(ctx)
 }
 
 // launch starts both servers, and returns the version of Spark.
 func (l *lab) launch(ctx context.Context) (version string, err error) {
-	if l.gateway, err = stack.Launch(ctx, stack.Options{}); err != nil {
-		return "", err
-	}
-	if err := l.configure(ctx, 0); err != nil {
-		return "", err
-	}
-	l.kitsune = server{name: "Kitsune", address: l.gateway.SQL}
-	if l.kitsune.session, err = l.kitsune.open(ctx, 0); err != nil {
-		return "", err
-	}
-	if err := l.awaitClassArchive(ctx); err != nil {
+	if err := l.launchGateway(ctx, ""); err != nil {
 		return "", err
 	}
 	if l.peerConf, err = stack.SharedCatalog(ctx, l.kitsune.session); err != nil {
 		return "", err
 	}
-	l.peerConf["spark.driver.memory"] = l.memory
+	l.peerConf["spark.driver.memory"], l.peerConf[javaOptionsKey] = l.memory, l.javaOptions
 	if l.peer, err = stack.LaunchThriftServer(ctx, l.gateway.Dir, l.peerConf); err != nil {
 		return "", err
 	}
@@ -89,7 +96,7 @@ func (l *lab) awaitClassArchive(ctx context.Context) error {
 
 func (l *lab) configure(ctx context.Context, spares int) error {
 	return l.gateway.Apply(ctx,
-		api.EnginePool{Name: "bench", DriverMemory: l.memory, SpareEngines: &spares},
+		api.EnginePool{Name: "bench", DriverMemory: l.memory, SpareEngines: &spares, SparkConf: map[string]string{javaOptionsKey: l.javaOptions}},
 		api.SharePolicy{Name: "bench", Pool: "bench"})
 }
 
@@ -121,7 +128,7 @@ func (l *lab) createTables(ctx context.Context, count int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for side, s := range []*server{&l.kitsune, &l.spark} {
 		group.Go(func() (err error) {
-			for n := l.tables + side; n < count && err == nil; n += 2 {
+			for n := l.created + side; n < count && err == nil; n += 2 {
 				_, err = s.session.Query(ctx, fmt.Sprintf(`CREATE TABLE %s.t%d (id BIGINT COMMENT 'key', name STRING, amount DECIMAL(12,2),
 					day DATE, at TIMESTAMP, flag BOOLEAN, score DOUBLE, tags ARRAY<STRING>) USING parquet COMMENT 'table %[2]d'`, wideSchema, n))
 			}
@@ -129,7 +136,7 @@ func (l *lab) createTables(ctx context.Context, count int) error {
 		})
 	}
 	err := group.Wait()
-	l.tables = count
+	l.created = count
 	return err
 }
 
@@ -151,9 +158,7 @@ func (l *lab) start(ctx context.Context, s *server, a *answer) ([]time.Duration,
 		err = l.configure(ctx, 1)
 	}
 	if err == nil {
-		err = l.await(ctx, func(engines []api.Engine) bool {
-			return slices.ContainsFunc(engines, func(e api.Engine) bool { return e.Spare && e.State == "idle" })
-		})
+		err = l.await(ctx, func(engines []api.Engine) bool { return slices.ContainsFunc(engines, idleSpare) })
 	}
 	if err != nil {
 		return nil, err
@@ -173,13 +178,19 @@ func (l *lab) newcomer(ctx context.Context, a *answer) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return first.Sub(began), l.await(ctx, func(engines []api.Engine) bool {
+	return first.Sub(began), l.stopEngines(ctx, func(e api.Engine) bool { return e.Owner != user })
+}
+
+func idleSpare(e api.Engine) bool { return e.Spare && e.State == "idle" }
+
+func (l *lab) stopEngines(ctx context.Context, unwanted func(api.Engine) bool) error {
+	return l.await(ctx, func(engines []api.Engine) bool {
 		for _, e := range engines {
-			if e.Owner != user {
+			if unwanted(e) {
 				_ = l.gateway.API.StopEngine(ctx, e.ID) // The next listing tells whether it worked.
 			}
 		}
-		return len(engines) == 1
+		return !slices.ContainsFunc(engines, unwanted)
 	})
 }
 

@@ -1,5 +1,5 @@
-// Command bench times Kitsune beside Spark Thrift Server, with the same Spark, memory, catalog and
-// client, and prints a Markdown table.
+// Command bench times Kitsune beside Spark Thrift Server, through each of its interfaces, and at two
+// sizes of load. It prints Markdown tables.
 package main
 
 import (
@@ -16,67 +16,77 @@ import (
 	"time"
 )
 
-func main() {
-	var z sizes
-	flag.IntVar(&z.rows, "rows", 2_000_000, "rows to fetch, aggregate and join")
-	flag.IntVar(&z.tables, "tables", 1000, "tables to list")
-	flag.IntVar(&z.runs, "runs", 5, "timed runs of each slow case; the quick ones take a multiple")
-	memory := flag.String("memory", "3g", "heap of Thrift Server and of each engine")
-	cases := flag.String("cases", "", "comma-separated cases to run, out of "+names(workloads(nil, z))+" (default all)")
-	flag.Parse()
+// options scale the work.
+type options struct {
+	rows, tables, sessions, gigabytes int
+	runs                              int // of the slow cases; the quick ones take a multiple
+	memory, javaOptions               string
+	cases                             []string
+}
 
-	if err := run(z, *memory, strings.FieldsFunc(*cases, func(r rune) bool { return r == ',' || r == ' ' })); err != nil {
+// sections are the cases that have a table of their own. The last needs root, and runs only if named.
+var sections = []struct {
+	name string
+	run  func(context.Context, options) error
+}{{"interfaces", interfaces}, {"scale", scale}, {"yarn", yarn}}
+
+func main() {
+	var o options
+	flag.IntVar(&o.rows, "rows", 2_000_000, "rows to fetch, aggregate and join; other cases take a fraction")
+	flag.IntVar(&o.tables, "tables", 1000, "tables to list, and rules to write")
+	flag.IntVar(&o.sessions, "sessions", 10_000, "sessions to hold open")
+	flag.IntVar(&o.gigabytes, "gigabytes", 10, "size of the result to stream")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each slow case; the quick ones take a multiple")
+	flag.StringVar(&o.memory, "memory", "3g", "heap of Thrift Server and of each engine")
+	flag.StringVar(&o.javaOptions, "java-options", "", "options for Thrift Server's and the engines' JVMs, such as a profiler's")
+	cases := flag.String("cases", "", "comma-separated cases to run, out of "+strings.Join(o.names(), ", ")+" (default all but yarn)")
+	flag.Parse()
+	o.cases = strings.FieldsFunc(*cases, func(r rune) bool { return r == ',' || r == ' ' })
+
+	if err := o.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(z sizes, memory string, cases []string) (err error) {
-	if z.rows < 2 || z.tables < 1 || z.runs < 1 {
-		return errors.New("-rows must be at least 2, and -tables and -runs at least 1")
+func (o options) run() error {
+	if o.rows < 1000 || min(o.tables, o.sessions) < 10 || min(o.runs, o.gigabytes) < 1 {
+		return errors.New("-rows must be at least 1000, -tables and -sessions at least 10, and -runs and -gigabytes at least 1")
 	}
-	l := &lab{memory: memory}
-	all := workloads(l, z)
-	for _, name := range cases {
-		if !slices.ContainsFunc(all, func(w workload) bool { return w.name == name }) {
-			return fmt.Errorf("there is no case %q: choose from %s", name, names(all))
+	names := o.names()
+	for _, name := range o.cases {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("there is no case %q: choose from %s", name, strings.Join(names, ", "))
 		}
+	}
+	if len(o.cases) == 0 {
+		o.cases = names[:len(names)-1]
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	began := time.Now()
-	defer func() { err = errors.Join(err, l.close()) }()
-	version, err := l.launch(ctx)
-	if err != nil {
+	fmt.Printf("%d cores, %s/%s, %s of heap. Medians, with their quartiles.\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, o.memory)
+	if err := compare(ctx, o); err != nil {
 		return err
 	}
-	fmt.Printf("Spark %s, %s of heap each, %d cores, %s/%s. Medians, with their quartiles.\n\n", version, memory, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
-	printHeading(os.Stdout)
-	for _, w := range all {
-		if len(cases) > 0 && !slices.Contains(cases, w.name) {
+	for _, section := range sections {
+		if !slices.Contains(o.cases, section.name) {
 			continue
 		}
-		if w.prepare != nil {
-			if err := w.prepare(ctx); err != nil {
-				return fmt.Errorf("prepare %s: %w", w.name, err)
-			}
-		}
-		times, err := measure(ctx, w, [2]*server{&l.kitsune, &l.spark})
-		if err != nil {
-			return err
-		}
-		for row, label := range w.rows {
-			printRow(os.Stdout, label, times[0][row], times[1][row])
+		if err := section.run(ctx, o); err != nil {
+			return fmt.Errorf("%s: %w", section.name, err)
 		}
 	}
 	fmt.Printf("\nThe run took %s.\n", time.Since(began).Round(time.Second))
 	return nil
 }
 
-func names(all []workload) string {
-	list := make([]string, len(all))
-	for i, w := range all {
-		list[i] = w.name
+func (o options) names() (names []string) {
+	for _, w := range workloads(nil, o) {
+		names = append(names, w.name)
 	}
-	return strings.Join(list, ", ")
+	for _, section := range sections {
+		names = append(names, section.name)
+	}
+	return slices.Compact(names)
 }

@@ -3,70 +3,82 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
+	"strings"
 	"time"
 )
 
-// A workload is one piece of work, done the same way on both servers.
-type workload struct {
-	name   string
-	rows   []string // what each of a run's times measures
-	warmUp int      // runs before the timed ones; the first also compares every value
-	runs   int
-	// prepare, if set, runs once before anything else.
-	prepare func(context.Context) error
-	// run does the work once, and returns one time for each of rows. It gives every row that it
-	// fetched to the answer.
-	run func(context.Context, *server, *answer) ([]time.Duration, error)
+// A side is one of the things compared.
+type side struct {
+	name string
+	// run does the work once, and returns one or more times. It gives every row that it fetched to the answer.
+	run func(context.Context, *answer) ([]time.Duration, error)
 }
 
-// measure returns, for Kitsune and then Thrift Server, the times of each of a workload's rows. The
-// servers take turns, and the one that goes first changes with each round.
-func measure(ctx context.Context, w workload, servers [2]*server) (times [2][][]time.Duration, err error) {
-	for side := range times {
-		times[side] = make([][]time.Duration, len(w.rows))
-	}
-	for round := -w.warmUp; round < w.runs; round++ {
-		var answers [2]answer
-		for turn := range servers {
-			side := (turn + round + w.warmUp) % 2
-			answers[side].hashed = round == -w.warmUp
-			took, err := w.run(ctx, servers[side], &answers[side])
+// rounds says how often each side runs.
+type rounds struct {
+	warmUp, timed int
+	// counted compares only the numbers of rows. Otherwise the first round compares every value too.
+	counted bool
+}
+
+// A sample is the times of one piece of work.
+type sample []time.Duration
+
+// measure returns, for each side, a sample of each of the times that it gives. The sides take turns,
+// and the one that goes first changes with each round.
+func (r rounds) measure(ctx context.Context, sides ...side) ([][]sample, error) {
+	samples := make([][]sample, len(sides))
+	for round := range r.warmUp + r.timed {
+		answers := make([]answer, len(sides))
+		for turn := range sides {
+			n := (turn + round) % len(sides)
+			answers[n].hashed = round == 0 && !r.counted
+			took, err := sides[n].run(ctx, &answers[n])
 			if err != nil {
-				return times, fmt.Errorf("%s on %s: %w", w.name, servers[side].name, err)
+				return nil, fmt.Errorf("%s: %w", sides[n].name, err)
 			}
-			for row := 0; round >= 0 && row < len(w.rows); row++ {
-				times[side][row] = append(times[side][row], took[row])
+			if samples[n] == nil {
+				samples[n] = make([]sample, len(took))
+			}
+			for i := 0; round >= r.warmUp && i < len(took); i++ {
+				samples[n][i] = append(samples[n][i], took[i])
 			}
 		}
-		if answers[0] != answers[1] || answers[0].rows == 0 {
-			return times, fmt.Errorf("%s: the answers are empty or differ: %+v and %+v", w.name, answers[0], answers[1])
+		if answers[0].rows == 0 || slices.ContainsFunc(answers, func(a answer) bool { return a != answers[0] }) {
+			return nil, fmt.Errorf("the answers are empty or differ: %+v", answers)
 		}
 	}
-	return times, nil
+	return samples, nil
 }
 
-func printHeading(out io.Writer) {
-	fmt.Fprintf(out, "| %-50s | %-32s | %-32s | Ratio | Runs |\n|---|---|---|---|---|\n", "Work", "Kitsune", "Thrift Server")
-}
-
-// printRow prints medians, each with its quartiles, and how many times faster Kitsune is.
-func printRow(out io.Writer, label string, kitsune, spark []time.Duration) {
-	cell := func(times []time.Duration) string {
-		return fmt.Sprintf("%s (%s to %s)", short(quantile(times, 0.5)), short(quantile(times, 0.25)), short(quantile(times, 0.75)))
+// timed makes a side's run of work that has one time.
+func timed(work func(context.Context, *answer) error) func(context.Context, *answer) ([]time.Duration, error) {
+	return func(ctx context.Context, a *answer) ([]time.Duration, error) {
+		start := time.Now()
+		err := work(ctx, a)
+		return since(start), err
 	}
-	ratio := float64(quantile(spark, 0.5)) / float64(quantile(kitsune, 0.5))
-	fmt.Fprintf(out, "| %-50s | %-32s | %-32s | %4.1fx | %4d |\n", label, cell(kitsune), cell(spark), ratio, len(kitsune))
 }
+
+func since(start time.Time) []time.Duration { return []time.Duration{time.Since(start)} }
 
 // quantile interpolates between the two nearest times.
-func quantile(times []time.Duration, q float64) time.Duration {
-	sorted := slices.Sorted(slices.Values(times))
+func (s sample) quantile(q float64) time.Duration {
+	sorted := slices.Sorted(slices.Values(s))
 	at := q * float64(len(sorted)-1)
 	low, high := sorted[int(at)], sorted[min(int(at)+1, len(sorted)-1)]
 	return low + time.Duration((at-float64(int(at)))*float64(high-low))
 }
+
+func (s sample) median() time.Duration { return s.quantile(0.5) }
+
+// String is the median with its quartiles.
+func (s sample) String() string {
+	return fmt.Sprintf("%s (%s to %s)", short(s.median()), short(s.quantile(0.25)), short(s.quantile(0.75)))
+}
+
+func ratio[T time.Duration | int](a, b T) string { return fmt.Sprintf("%.1fx", float64(a)/float64(b)) }
 
 func short(d time.Duration) string {
 	switch ms := d.Seconds() * 1000; {
@@ -76,4 +88,14 @@ func short(d time.Duration) string {
 		return fmt.Sprintf("%.0f ms", ms)
 	}
 	return fmt.Sprintf("%.2f s", d.Seconds())
+}
+
+func printHeading(columns ...any) {
+	fmt.Println()
+	printRow(columns...)
+	fmt.Println(strings.Repeat("|---", len(columns)) + "|")
+}
+
+func printRow(cells ...any) {
+	fmt.Printf(strings.Repeat("| %v ", len(cells))+"|\n", cells...)
 }

@@ -4,66 +4,99 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tcli"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
 const (
-	mixedColumns = `SELECT id, CAST(id % 1000 AS INT) AS bucket, id * 0.37D AS score, id % 3 = 0 AS flag,
-		concat('customer-', id % 100003) AS name, CAST(id % 1000000 / 100 AS DECIMAL(12,2)) AS amount,
-		date_add(DATE'2020-01-01', CAST(id % 2000 AS INT)) AS day,
-		IF(id % 10 = 0, NULL, timestamp_millis(1600000000000 + id * 1237)) AS at
-		FROM range(0, %d, 1, 8)`
 	smallQuery = "SELECT 1"
 	clients    = 16
 )
 
-// sizes scale the workloads.
-type sizes struct {
-	rows, tables int
-	runs         int // of the slow workloads; the quick ones take a multiple
+// A workload is one piece of work, done the same way on both servers.
+type workload struct {
+	name   string   // of its case, which neighbours may share
+	rows   []string // what each of a run's times measures
+	warmUp int
+	runs   int
+	// prepare, if set, runs once before anything else.
+	prepare func(context.Context) error
+	run     runner
 }
 
-func workloads(lab *lab, z sizes) []workload {
-	mixed := strings.Replace(mixedColumns, "%d", strconv.Itoa(z.rows), 1)
+func workloads(lab *lab, o options) []workload {
 	sales := func(ctx context.Context) error {
-		return lab.prepare(ctx, "CREATE TABLE IF NOT EXISTS sales USING parquet AS "+mixed)
+		return lab.prepare(ctx, "CREATE TABLE IF NOT EXISTS sales USING parquet AS "+mixed.query(o.rows))
 	}
-	catalog := func(ctx context.Context) error { return lab.createTables(ctx, z.tables) }
+	catalog := func(ctx context.Context) error { return lab.createTables(ctx, o.tables) }
 	quick := func(name, label, sql string, times int, prepare func(context.Context) error) workload {
-		return workload{name, []string{label}, times * z.runs, times * z.runs, prepare, statement(sql)}
+		return workload{name, []string{label}, times * o.runs, times * o.runs, prepare, statement(sql)}
 	}
 	fetch := func(size int) workload {
-		label := fmt.Sprintf("%d rows x 8 columns, fetch size %d", z.rows, size)
-		return workload{fmt.Sprint("fetch-", size), []string{label, "First row of that"}, 2, z.runs, nil, fetchAll(mixed, size)}
+		label := fmt.Sprintf("%d rows x %s, fetch size %d", o.rows, mixed.name, size)
+		return workload{fmt.Sprint("fetch-", size), []string{label, "First row of that"}, 2, o.runs, nil, fetchAll(mixed.query(o.rows), size)}
 	}
-	return []workload{
+	all := []workload{
 		fetch(1000),
 		fetch(10000),
 		quick("small", "Warm "+smallQuery, smallQuery, 60, nil),
 		quick("small-job", "Warm small query that runs a job", "SELECT id, id * 2 FROM range(0, 10, 1, 1)", 30, nil),
-		{"clients", []string{fmt.Sprintf("%d clients, 10 of %s each", clients, smallQuery)}, 2, z.runs, nil, manyClients},
-		{"connect", []string{"Connect, query, close"}, 5 * z.runs, 5 * z.runs, nil, connectQueryClose},
+		{"clients", []string{fmt.Sprintf("%d clients, 10 of %s each", clients, smallQuery)}, 2, o.runs, nil, manyClients},
+		{"connect", []string{"Connect, query, close"}, 5 * o.runs, 5 * o.runs, nil, connectQueryClose},
 		quick("limit", "LIMIT 10 over 400 partitions", "SELECT id FROM range(0, 400000000, 1, 400) LIMIT 10", 10, nil),
-		quick("aggregate", "Aggregate over Parquet", "SELECT bucket, count(*), sum(amount), max(at) FROM sales GROUP BY bucket", 1, sales),
+		quick("aggregate", "Aggregate over Parquet", "SELECT bucket, count(*), sum(amount), max(at) FROM sales GROUP BY bucket", 2, sales),
 		quick("join", "Join and aggregate over Parquet", `SELECT a.flag, count(*), sum(b.amount)
 			FROM sales a JOIN sales b ON a.id = b.id + 1 WHERE a.bucket < 250 AND b.bucket < 250 GROUP BY a.flag`, 1, sales),
-		{"insert", []string{"INSERT of 10000 rows", "CREATE and DROP TABLE"}, z.runs, 2 * z.runs, nil, insert},
-		{"tables", []string{fmt.Sprintf("GetTables over %d tables", z.tables)}, 2, z.runs, catalog, getTables},
-		{"columns", []string{fmt.Sprintf("GetColumns over %d tables", z.tables)}, 2, z.runs, catalog, getColumns},
-		{"start", []string{"First row after a cold start", "First row from a spare, against a cold start"}, 0, min(z.runs, 3), nil, lab.start},
+		{"insert", []string{"INSERT of 10000 rows", "CREATE and DROP TABLE"}, o.runs, 2 * o.runs, nil, insert},
+		{"tables", []string{fmt.Sprintf("GetTables over %d tables", o.tables)}, 2, o.runs, catalog, getTables},
+		{"columns", []string{fmt.Sprintf("GetColumns over %d tables", o.tables)}, 2, o.runs, catalog, getColumns},
+	}
+	for _, s := range otherShapes {
+		rows := o.rows / s.share
+		all = append(all,
+			workload{"shapes", []string{fmt.Sprintf("%d rows of %s", rows, s.name)}, 2, o.runs, nil, statement(s.query(rows))},
+			quick("shapes", "100 rows of that", s.query(100), 4, nil))
+	}
+	jdbc := func(driver tools.Tool) func(context.Context) (*program, error) {
+		return func(ctx context.Context) (*program, error) { return startJDBC(ctx, driver, nil) }
+	}
+	pyHive := func(ctx context.Context) (*program, error) {
+		return startPython(ctx, "fetch_pyhive.py", tools.PythonClients)
+	}
+	return slices.Concat(all,
+		through("Hive JDBC 2.3.10", jdbc(tools.Spark), "jdbc:hive2://", o.rows/4, o.runs),
+		through("Hive JDBC 4.1.0", jdbc(tools.JDBC("org.apache.hive:hive-jdbc:4.1.0:standalone")), "jdbc:hive2://", o.rows/4, o.runs),
+		through("PyHive", pyHive, "", o.rows/40, o.runs),
+		[]workload{{"start", []string{"First row after a cold start", "First row from a spare, against a cold start"}, 0, min(o.runs, 3), nil, lab.start}})
+}
+
+// through reads a large result and a small one with a real driver.
+func through(name string, start func(context.Context) (*program, error), scheme string, rows, runs int) []workload {
+	var driver *program
+	prepare := func(ctx context.Context) (err error) {
+		driver, err = start(ctx)
+		return err
+	}
+	run := func(sql string) runner {
+		return func(ctx context.Context, s *server, a *answer) ([]time.Duration, error) {
+			start := time.Now()
+			err := driver.to(scheme+s.address)(ctx, sql, false, a)
+			return since(start), err
+		}
+	}
+	return []workload{
+		{"drivers", []string{fmt.Sprintf("%d rows x %s through %s", rows, mixed.name, name)}, 2, runs, prepare, run(mixed.query(rows))},
+		{"drivers", []string{"100 rows of that"}, 4 * runs, 4 * runs, nil, run(mixed.query(100))},
 	}
 }
 
 type runner = func(context.Context, *server, *answer) ([]time.Duration, error)
-
-func since(start time.Time) []time.Duration { return []time.Duration{time.Since(start)} }
 
 func statement(sql string) runner {
 	return func(ctx context.Context, s *server, a *answer) ([]time.Duration, error) {
@@ -120,7 +153,7 @@ func connectQueryClose(ctx context.Context, s *server, a *answer) ([]time.Durati
 
 // firstRow connects, runs the small query and closes, and returns when the row came.
 func firstRow(ctx context.Context, address, user string, a *answer) (time.Time, error) {
-	session, err := hs2client.Open(ctx, address, hs2client.Options{User: user})
+	session, err := hs2client.Open(ctx, address, hs2client.Options{User: user, Password: user + "-pw"})
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -21,17 +21,9 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
-func driver(coordinate string) tools.Tool {
-	return tools.Tool{Name: "jdbc", Want: coordinate, Sources: []tools.Source{tools.MavenOnly(coordinate)}}
-}
-
-// PyHive is in both sets, since its HTTP transport behaves differently on Thrift 0.16.
-var (
-	pythonClients = tools.Tool{Name: "python-clients", Sources: []tools.Source{tools.Pip(
-		"pyhive==0.7.0", "impyla==0.24.0", "sqlalchemy==2.1.9", "thrift==0.25.0", "thrift-sasl==0.4.3")}}
-	dbt = tools.Tool{Name: "dbt", Sources: []tools.Source{tools.Pip(
-		"dbt-spark[PyHive]==1.11.0", "dbt-core==1.11.17", "pyhive==0.7.0", "thrift==0.16.0")}}
-)
+// dbt has PyHive too, whose HTTP transport behaves differently on Thrift 0.16.
+var dbt = tools.Tool{Name: "dbt", Sources: []tools.Source{tools.Pip(
+	"dbt-spark[PyHive]==1.11.0", "dbt-core==1.11.17", "pyhive==0.7.0", "thrift==0.16.0")}}
 
 func get(t *testing.T, tool tools.Tool) string {
 	dir, err := tool.Get(t.Context())
@@ -93,7 +85,7 @@ func TestJDBCDrivers(t *testing.T) {
 		})
 	}
 	from := func(coordinate string) func(*testing.T) string {
-		return func(t *testing.T) string { return get(t, driver(coordinate)) }
+		return func(t *testing.T) string { return get(t, tools.JDBC(coordinate)) }
 	}
 	check("Hive 2.3.10", hive, sparkJars, jdbcURLs()...)
 	for _, version := range []string{"3.1.3", "4.0.1", "4.1.0"} {
@@ -123,10 +115,10 @@ func TestPythonClients(t *testing.T) {
 		packages tools.Tool
 		script   string
 	}{
-		"PyHive":                {pythonClients, "pyhive_check.py"},
+		"PyHive":                {tools.PythonClients, "pyhive_check.py"},
 		"PyHive on Thrift 0.16": {dbt, "pyhive_check.py"},
-		"SQLAlchemy":            {pythonClients, "sqlalchemy_check.py"},
-		"impyla":                {pythonClients, "impyla_check.py"},
+		"SQLAlchemy":            {tools.PythonClients, "sqlalchemy_check.py"},
+		"impyla":                {tools.PythonClients, "impyla_check.py"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			python(t, c.packages, append([]string{filepath.Join("testdata", c.script)}, ports()...)...)

@@ -1,6 +1,7 @@
 data_dir: /data
 listeners:
   - address: 127.0.0.1:{{port "gateway"}}
+    sasl_qop: [auth, auth-int, auth-conf]
 admin:
   listen: 127.0.0.1:{{port "gateway-admin"}}
 authentication:
