@@ -25,7 +25,7 @@ var otherShapes = []shape{
 	{"decimals", repeated(3, "CAST(id AS DECIMAL(20,0)) * N.123456789012, CAST(id * N AS DECIMAL(18,4))"), 10},
 	{"timestamps", repeated(3, "timestamp_micros(id * N234567891), CAST(timestamp_seconds(id * N) AS TIMESTAMP_NTZ)"), 10},
 	{"mostly nulls", repeated(10, "IF(id % 20 = N, id, NULL), IF(id % 50 = N, string(id), NULL)"), 4},
-	{"intervals and variants", "make_dt_interval(0, 0, 0, id), make_ym_interval(0, int(id % 99)), to_variant_object(map('id', id))", 20},
+	{"intervals", "make_dt_interval(0, 0, 0, id), make_ym_interval(0, int(id % 99))", 20},
 }
 
 func (s shape) query(rows int) string {
