@@ -72,7 +72,7 @@ func (c *conn) Serve(ctx context.Context, request, reply []byte) ([]byte, error)
 		case errors.Is(err, c.absent) || (address != "" && c.hops == maxHops):
 			return answered, nil
 		case err != nil:
-			return c.fail(ctx, request, reply, fmt.Errorf("cannot take the session over from another gateway: %w", err)), nil
+			return c.fail(ctx, request, reply, err), nil
 		case address == "":
 			continue
 		}

@@ -127,6 +127,15 @@ func TestASessionOutlivesItsNode(t *testing.T) {
 	})
 }
 
+func TestAnEngineThatHasJustDiedIsBlamedForItself(t *testing.T) {
+	withFleet(t, api.Limits{}, func(t *testing.T, f *fleet) {
+		f.kill("a")
+		f.cluster.Engine(f.cluster.Launched()[0].ID).Crash("killed")
+		_, err := try(f.at("b").peer, tcli.ExecuteStatement, &tcli.ExecuteReq{SessionHandle: f.session})
+		assert.Regexp(t, `^the session's engine \w+ did not answer, so this call had no effect.*\[layer: engine\]$`, err)
+	})
+}
+
 func TestACallWhoseAnswerIsLostIsNotSentAgain(t *testing.T) {
 	withFleet(t, api.Limits{}, func(t *testing.T, f *fleet) {
 		f.lossy.Store(true)

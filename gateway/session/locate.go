@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -58,7 +59,7 @@ func (m *Manager) Locate(ctx context.Context, p auth.Principal, absent *Absent, 
 	engineID, agent, found, err := m.find(ctx, h)
 	switch {
 	case err != nil:
-		return "", err
+		return "", m.misplaced(engineID, err)
 	case found.Session == "" && maker >= 0:
 		// It may still be waiting for its engine, or be a result that only its node holds.
 		if route.Forwarded && !others[maker].Draining {
@@ -79,7 +80,18 @@ func (m *Manager) Locate(ctx context.Context, p auth.Principal, absent *Absent, 
 	if m.draining.Load() {
 		return anyServing(others, absent)
 	}
-	return "", m.takeOver(ctx, p, engineID, agent, found)
+	return "", m.misplaced(engineID, m.takeOver(ctx, p, engineID, agent, found))
+}
+
+// misplaced says why a session could be neither found nor taken over. Mostly its engine has just died.
+func (m *Manager) misplaced(engineID string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, spark.ErrUnreachable) || m.Engines.Running()[engineID] == nil:
+		return inLayer(layerEngine, fmt.Errorf("the session's engine %s did not answer, so this call had no effect; if it has stopped, connect again: %w", engineID, err))
+	}
+	return inLayer(layerGateway, fmt.Errorf("the session's gateway is gone, and this one cannot go on with it: %w", err))
 }
 
 // lostMaker returns the node that made a handle, if that has left the store's list but may still be running.
