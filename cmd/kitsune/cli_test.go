@@ -30,6 +30,13 @@ func TestValuesStayTextInEveryFormat(t *testing.T) {
 	}
 }
 
+func TestJSONLosesNoColumnOfARepeatedName(t *testing.T) {
+	var out strings.Builder
+	columns := []hs2client.Column{{Name: "a"}, {Name: "a"}, {Name: "a_2"}, {Name: "a"}}
+	require.NoError(t, writeJSON(bufio.NewWriter(&out), columns, [][]any{{1, 2, 3, 4}}))
+	assert.JSONEq(t, `{"a":1,"a_3":2,"a_2":3,"a_4":4}`, out.String())
+}
+
 func TestAPasswordNeverLeavesTheHostInTheClear(t *testing.T) {
 	t.Setenv("KITSUNE_PASSWORD", "secret")
 	_, err := (&sqlFlags{address: "gateway.example.com:10009"}).options()

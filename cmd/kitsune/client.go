@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -53,10 +54,12 @@ func connect(cmd *cobra.Command) (*api.Client, error) {
 }
 
 func dialAdmin(endpoint, tokenFile string) (*api.Client, error) {
+	var once sync.Once // every page repeats it
 	conn := api.Connection{UserAgent: "kitsune/" + version}
 	if endpoint != "" {
 		conn.Endpoints = []string{endpoint}
 	}
+	conn.Warn = func(warning string) { once.Do(func() { fmt.Fprintln(os.Stderr, "Warning:", printable(warning)) }) }
 	conn, err := conn.WithEnvironment()
 	if err != nil {
 		return nil, err
@@ -130,7 +133,7 @@ func (n names) resolve(c call, what, typed string) (string, error) {
 	}
 	switch len(found) {
 	case 0:
-		return "", api.Errorf(api.CodeNotFound, "this node lists no %s %q", what, typed)
+		return "", api.Errorf(api.CodeNotFound, "there is no %s %q", what, typed)
 	case 1:
 		return found[0], nil
 	}
@@ -140,6 +143,19 @@ func (n names) resolve(c call, what, typed string) (string, error) {
 var poolNames = namesOf(func(ctx context.Context, c *api.Client) ([]api.EnginePool, error) {
 	return api.For[api.EnginePool](c).List(ctx, "")
 }, func(p api.EnginePool) string { return p.Name })
+
+// checkPool explains a list that is empty because --pool is mistyped. What is left of a pool that
+// has been deleted is still listed.
+func (c call) checkPool(pool string, found int) error {
+	if pool == "" || found > 0 {
+		return nil
+	}
+	known, err := poolNames(c.ctx, c.Client)
+	if err != nil || slices.Contains(known, pool) {
+		return err
+	}
+	return fmt.Errorf("there is no engine pool %q; the pools are: %s", pool, clip(cmp.Or(strings.Join(known, ", "), "none"), 500))
+}
 
 func poolFlag(cmd *cobra.Command, pool *string) {
 	cmd.Flags().StringVar(pool, "pool", "", "only in this `pool`")

@@ -97,20 +97,40 @@ func writeCSV(w *bufio.Writer, rows [][]any, defuse bool) error {
 	return w.Flush()
 }
 
-// writeJSON keeps the columns' order, and both columns of one name.
+// keysOf names each column in JSON. A repeat of a is a_2, or the next such name that no column has.
+func keysOf(columns []hs2client.Column) []string {
+	named, repeats := map[string]bool{}, map[string]int{}
+	for _, c := range columns {
+		named[c.Name] = true
+	}
+	keys := make([]string, len(columns))
+	for i, c := range columns {
+		key := c.Name
+		for repeats[c.Name]++; repeats[c.Name] > 1; repeats[c.Name]++ {
+			if key = fmt.Sprintf("%s_%d", c.Name, repeats[c.Name]); !named[key] {
+				break
+			}
+		}
+		quoted, _ := json.Marshal(key)
+		keys[i] = string(quoted)
+	}
+	return keys
+}
+
+// writeJSON keeps the columns' order.
 func writeJSON(w *bufio.Writer, columns []hs2client.Column, rows [][]any) error {
+	keys := keysOf(columns)
 	for _, row := range rows {
 		fields := make([]string, len(row))
 		for i, value := range row {
 			if _, binary := value.([]byte); binary {
 				value = text(value)
 			}
-			name, _ := json.Marshal(columns[i].Name)
 			encoded, err := json.Marshal(value)
 			if err != nil { // JSON has no NaN or infinity
 				encoded = strconv.AppendQuote(nil, text(value))
 			}
-			fields[i] = string(name) + ":" + string(encoded)
+			fields[i] = keys[i] + ":" + string(encoded)
 		}
 		_, _ = fmt.Fprintf(w, "{%s}\n", strings.Join(fields, ",")) // Flush reports a failure
 	}

@@ -4,36 +4,30 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/signal"
-	"os/user"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway"
-	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sqltext"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tcli"
 )
 
 const (
-	connectTimeout = time.Minute
-	closeTimeout   = 5 * time.Second
-	fetchSize      = 10_000
+	closeTimeout = 5 * time.Second
+	fetchSize    = 10_000
 )
 
 type sqlFlags struct {
 	address, user, proxyUser, passwordFile, caFile, database, file, format string
+	principal, httpPath                                                    string
 	conf, vars                                                             []string
 	tls, http, json, progress, rawCSV                                      bool
 }
@@ -53,9 +47,11 @@ func sqlCommand() *cobra.Command {
 	flags.StringVarP(&f.user, "user", "u", "", "who logs in (default: the OS user)")
 	flags.StringVar(&f.proxyUser, "proxy-user", "", "whom to act as")
 	flags.StringVar(&f.passwordFile, "password-file", "", "`file` with the password or token")
+	flags.StringVar(&f.principal, "principal", os.Getenv("KITSUNE_PRINCIPAL"), "log in with kinit's ticket to this `service`, such as kitsune/_HOST@EXAMPLE.COM; also $KITSUNE_PRINCIPAL")
 	flags.BoolVar(&f.tls, "tls", false, "connect with TLS")
 	flags.StringVar(&f.caFile, "ca-file", "", "`file` with the authorities to trust; implies --tls")
 	flags.BoolVar(&f.http, "http", false, "use the HTTP transport")
+	flags.StringVar(&f.httpPath, "http-path", "", "the listener's http_path (default cliservice); implies --http")
 	flags.StringVarP(&f.database, "database", "d", "default", "the database to start in")
 	flags.StringArrayVar(&f.conf, "conf", nil, "a setting, as `key=value`; may be repeated")
 	flags.StringArrayVar(&f.vars, "var", nil, "a variable for ${name}, as `name=value`; may be repeated")
@@ -66,6 +62,7 @@ func sqlCommand() *cobra.Command {
 	flags.BoolVar(&f.progress, "progress", err == nil && stderr.Mode()&os.ModeCharDevice != 0, "show progress (default: on a terminal)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "csv", "json"}, cobra.ShellCompDirectiveNoFileComp)))
 	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	cmd.MarkFlagsMutuallyExclusive("principal", "password-file")
 	return cmd
 }
 
@@ -124,81 +121,6 @@ func (f *sqlFlags) statements(stdin io.Reader, args []string) ([]string, error) 
 		err = errors.New("there is no statement to run")
 	}
 	return statements, err
-}
-
-func (f *sqlFlags) options() (o hs2client.Options, err error) {
-	o = hs2client.Options{User: f.user, Password: os.Getenv("KITSUNE_PASSWORD"), FetchSize: fetchSize, Config: map[string]string{"use:database": f.database}}
-	if me, err := user.Current(); err == nil {
-		o.User = cmp.Or(o.User, me.Username)
-	}
-	if f.proxyUser != "" {
-		o.Config["hive.server2.proxy.user"] = f.proxyUser
-	}
-	for prefix, pairs := range map[string][]string{"set:hiveconf:": f.conf, "set:hivevar:": f.vars} {
-		for _, pair := range pairs {
-			key, value, ok := strings.Cut(pair, "=")
-			if !ok {
-				return o, fmt.Errorf("%q is not key=value", pair)
-			}
-			o.Config[prefix+key] = value
-		}
-	}
-	if f.http {
-		o.Transport = hs2client.HTTP
-	}
-	if f.passwordFile != "" {
-		password, err := os.ReadFile(f.passwordFile)
-		if err != nil {
-			return o, err
-		}
-		o.Password = strings.TrimRight(string(password), "\r\n")
-	}
-	host, _, err := net.SplitHostPort(f.address)
-	switch {
-	case err != nil:
-		return o, fmt.Errorf("--address %q is not HOST:PORT", f.address)
-	case f.tls || f.caFile != "":
-		o.TLS, err = f.trust(host)
-	case o.Password != "" && !api.IsLoopback(host):
-		err = fmt.Errorf("the password would reach %s unencrypted: add --tls", host)
-	}
-	return o, err
-}
-
-func (f *sqlFlags) trust(host string) (*tls.Config, error) {
-	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
-	if f.caFile == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(f.caFile)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
-		err = fmt.Errorf("%s holds no PEM certificate", f.caFile)
-	}
-	return config, err
-}
-
-// open names the layer of a failure that comes before the gateway can name it.
-func (f *sqlFlags) open(ctx context.Context) (*hs2client.Session, error) {
-	o, err := f.options()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	s, err := hs2client.Open(ctx, f.address, o)
-	if _, answered := errors.AsType[*hs2client.Error](err); err == nil || answered {
-		return s, err
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	network, _ := errors.AsType[*net.OpError](err)
-	switch {
-	case untrusted || notTLS:
-		return nil, fmt.Errorf("%w; check --tls, --ca-file and the certificate's names [layer: tls]", err)
-	case network != nil && network.Op == "dial":
-		return nil, fmt.Errorf("%w; check --address and that the gateway is running [layer: network]", err)
-	}
-	return nil, fmt.Errorf("%w; check the user and password, and that --tls and --http suit the listener [layer: login]", err)
 }
 
 // runStatement cancels the statement in the gateway when interrupted ends.

@@ -41,6 +41,9 @@ func enginesCommand() *cobra.Command {
 			filter.State = "stopped"
 		}
 		engines, err := c.Engines(c.ctx, filter)
+		if err == nil {
+			err = c.checkPool(filter.Pool, len(engines))
+		}
 		if err != nil {
 			return err
 		}
@@ -85,6 +88,9 @@ func logsCommand() *cobra.Command {
 		}
 		return c.show(log, func() error {
 			_, err := fmt.Fprint(c.out, printableLines(log.Text))
+			if log.Note != "" {
+				_, _ = fmt.Fprintln(c.err, printable(log.Note))
+			}
 			return err
 		})
 	})
@@ -94,15 +100,18 @@ func logsCommand() *cobra.Command {
 
 func sessionsCommand() *cobra.Command {
 	var user, pool string
-	cmd := remote(&cobra.Command{Use: "sessions", Aliases: []string{"session"}, Short: "List a node's open sessions"}, func(c call) error {
+	cmd := remote(&cobra.Command{Use: "sessions", Aliases: []string{"session"}, Short: "List open sessions"}, func(c call) error {
 		sessions, err := c.Sessions(c.ctx)
 		if err != nil {
 			return err
 		}
 		sessions = slices.DeleteFunc(sessions, func(s api.Session) bool { return cmp.Or(user, s.User) != s.User || cmp.Or(pool, s.Pool) != s.Pool })
+		if err := c.checkPool(pool, len(sessions)); err != nil {
+			return err
+		}
 		slices.SortFunc(sessions, func(a, b api.Session) int { return a.OpenedAt.Compare(b.OpenedAt) })
-		return list(c, sessions, "ID USER LOGIN CLIENT POOL ENGINE OPERATIONS AGE IDLE", func(s api.Session) []any {
-			return []any{s.ID, s.User, s.AuthenticatedUser, s.ClientAddress, s.Pool, s.Engine, s.Operations, since(s.OpenedAt), since(s.LastUsedAt)}
+		return list(c, sessions, "ID USER LOGIN CLIENT POOL ENGINE OPERATIONS AGE IDLE NODE", func(s api.Session) []any {
+			return []any{s.ID, s.User, s.AuthenticatedUser, s.ClientAddress, s.Pool, s.Engine, s.Operations, since(s.OpenedAt), since(s.LastUsedAt), s.Node}
 		})
 	})
 	poolFlag(cmd, &pool)
@@ -113,8 +122,11 @@ func sessionsCommand() *cobra.Command {
 
 func statementsCommand() *cobra.Command {
 	var filter api.StatementFilter
-	cmd := remote(&cobra.Command{Use: "statements", Aliases: []string{"statement"}, Short: "List a node's statements, and what each waits for"}, func(c call) error {
+	cmd := remote(&cobra.Command{Use: "statements", Aliases: []string{"statement"}, Short: "List statements, and what each waits for"}, func(c call) error {
 		statements, err := c.Statements(c.ctx, filter)
+		if err == nil {
+			err = c.checkPool(filter.Pool, len(statements))
+		}
 		if err != nil {
 			return err
 		}

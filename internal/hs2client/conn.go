@@ -12,13 +12,14 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sasl"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tcli"
 )
 
 // Transport is how messages reach the server.
 type Transport string
 
-// The transports. Binary, the default, authenticates with SASL PLAIN, and HTTP with Basic.
+// The transports. Binary, the default, authenticates with SASL.
 const (
 	Binary Transport = ""
 	NoSASL Transport = "nosasl"
@@ -28,8 +29,11 @@ const (
 // Options describes a connection and the session on it.
 type Options struct {
 	User, Password string
-	Transport      Transport
-	TLS            *tls.Config
+	// Kerberos, if set, starts each login in their place.
+	Kerberos  func() (*sasl.Ticket, error)
+	Transport Transport
+	HTTPPath  string // cliservice if empty
+	TLS       *tls.Config
 	// Config is OpenSession's configuration, such as "use:database" or "set:hiveconf:KEY".
 	Config    map[string]string
 	Protocol  tcli.Protocol // V10 if zero

@@ -2,8 +2,10 @@ package hs2client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,7 +14,10 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/sasl"
 )
 
 // link carries messages to a server and back.
@@ -28,16 +33,11 @@ type link interface {
 
 const frameHeader = 4
 
-// The status bytes of SASL negotiation.
-const (
-	saslStart    = 1
-	saslComplete = 5
-)
-
 // socket is the binary transport, with SASL's frames or without.
 type socket struct {
 	net.Conn
 	framed bool
+	layer  *sasl.Layer // nil unless Kerberos protects the frames
 	header [frameHeader]byte
 }
 
@@ -53,38 +53,40 @@ func dialSocket(ctx context.Context, address string, o Options) (link, error) {
 	s := &socket{Conn: conn, framed: o.Transport == Binary}
 	if s.framed {
 		defer context.AfterFunc(ctx, s.interrupt)()
-		if err := s.authenticate(o.User, o.password()); err != nil {
-			return nil, errors.Join(fmt.Errorf("authenticate as %q: %w", o.User, err), conn.Close())
+		if err := s.authenticate(o); err != nil {
+			return nil, errors.Join(fmt.Errorf("authenticate: %w", err), conn.Close())
 		}
 	}
 	return s, nil
 }
 
-func (s *socket) authenticate(user, password string) error {
-	step := func(dst []byte, status byte, payload string) []byte {
-		return append(binary.BigEndian.AppendUint32(append(dst, status), uint32(len(payload))), payload...)
+func (s *socket) authenticate(o Options) error {
+	if o.Kerberos == nil {
+		return sasl.Initiate(s, "PLAIN", sasl.Password{User: o.User, Password: o.password()})
 	}
-	if _, err := s.Write(step(step(nil, saslStart, "PLAIN"), saslComplete, "\x00"+user+"\x00"+password)); err != nil {
-		return err
-	}
-	var status [1]byte
-	if _, err := io.ReadFull(s, status[:]); err != nil {
-		return err
-	}
-	payload, err := s.receive(nil)
-	if err == nil && status[0] != saslComplete {
-		return errors.New(string(payload))
+	ticket, err := o.Kerberos()
+	if err == nil {
+		err = sasl.Initiate(s, "GSSAPI", ticket)
+		s.layer = ticket.Layer()
 	}
 	return err
 }
 
-func (s *socket) send(_ context.Context, message []byte) error {
+func (s *socket) send(_ context.Context, message []byte) (err error) {
+	if s.layer != nil {
+		if size := len(message) - frameHeader; size > s.layer.MaxMessage {
+			return fmt.Errorf("a call of %d bytes is over the %d that Kerberos can protect", size, s.layer.MaxMessage)
+		}
+		if message, err = s.layer.Wrap(make([]byte, frameHeader), message[frameHeader:]); err != nil {
+			return err
+		}
+	}
 	if s.framed {
 		binary.BigEndian.PutUint32(message, uint32(len(message)-frameHeader))
 	} else {
 		message = message[frameHeader:]
 	}
-	_, err := s.Write(message)
+	_, err = s.Write(message)
 	return err
 }
 
@@ -103,7 +105,11 @@ func (s *socket) receive(dst []byte) ([]byte, error) {
 	}
 	dst = slices.Grow(dst, size)
 	n, err := io.ReadFull(s, dst[len(dst):len(dst)+size])
-	return dst[:len(dst)+n], err
+	if err != nil || s.layer == nil {
+		return dst[:len(dst)+n], err
+	}
+	message, err := s.layer.Unwrap(dst[len(dst) : len(dst)+n])
+	return append(dst, message...), err
 }
 
 const maxFrame = 256 << 20
@@ -112,10 +118,10 @@ func (s *socket) interrupt() { _ = s.SetDeadline(time.Unix(1, 0)) }
 
 // web is the HTTP transport.
 type web struct {
-	client         http.Client
-	url            string
-	user, password string
-	body           bytes.Buffer
+	client  http.Client
+	url     string
+	options Options
+	body    bytes.Buffer
 }
 
 func newWeb(address string, o Options) link {
@@ -125,9 +131,9 @@ func newWeb(address string, o Options) link {
 		scheme = "https"
 	}
 	return &web{
-		client: http.Client{Jar: jar, Transport: &http.Transport{TLSClientConfig: o.TLS}},
-		url:    scheme + "://" + address + "/cliservice",
-		user:   o.User, password: o.password(),
+		client:  http.Client{Jar: jar, Transport: &http.Transport{TLSClientConfig: o.TLS}},
+		url:     scheme + "://" + address + "/" + strings.Trim(cmp.Or(o.HTTPPath, "cliservice"), "/"),
+		options: o,
 	}
 }
 
@@ -137,7 +143,9 @@ func (w *web) send(ctx context.Context, message []byte) error {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/x-thrift")
-	request.SetBasicAuth(w.user, w.password)
+	if err := w.authorize(request); err != nil {
+		return err
+	}
 	response, err := w.client.Do(request)
 	if err != nil {
 		return err
@@ -151,6 +159,19 @@ func (w *web) send(ctx context.Context, message []byte) error {
 		return fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(w.body.Bytes()))
 	}
 	return nil
+}
+
+// authorize makes a new Kerberos token each time, since a server accepts one only once.
+func (w *web) authorize(request *http.Request) error {
+	if w.options.Kerberos == nil {
+		request.SetBasicAuth(w.options.User, w.options.password())
+		return nil
+	}
+	ticket, err := w.options.Kerberos()
+	if err == nil {
+		request.Header.Set("Authorization", "Negotiate "+base64.StdEncoding.EncodeToString(ticket.Token))
+	}
+	return err
 }
 
 func (w *web) receive(dst []byte) ([]byte, error) {

@@ -51,7 +51,7 @@ const (
 type Context interface {
 	// Wrap appends to dst a token that signs message and, if seal is set, hides it.
 	Wrap(dst, message []byte, seal bool) ([]byte, error)
-	// Unwrap verifies the client's next token, which it may overwrite.
+	// Unwrap verifies the peer's next token, which it may overwrite.
 	Unwrap(token []byte) (message []byte, sealed bool, err error)
 }
 
@@ -124,7 +124,7 @@ func (g *GSSAPI) Layer() *Layer { return g.layer }
 
 // Layer protects the frames of a connection.
 type Layer struct {
-	MaxMessage int // the most that one token may carry to the client
+	MaxMessage int // the most that one token may carry to the peer
 
 	context Context
 	seal    bool
@@ -135,11 +135,11 @@ func (l *Layer) Wrap(dst, message []byte) ([]byte, error) {
 	return l.context.Wrap(dst, message, l.seal)
 }
 
-// Unwrap returns the message in the client's next token, which it may overwrite.
+// Unwrap returns the message in the peer's next token, which it may overwrite.
 func (l *Layer) Unwrap(token []byte) ([]byte, error) {
 	message, sealed, err := l.context.Unwrap(token)
 	if err == nil && l.seal && !sealed {
-		return nil, errors.New("the client agreed to auth-conf and sent an unencrypted message")
+		return nil, errors.New("the peer agreed to auth-conf and sent an unencrypted message")
 	}
 	return message, err
 }

@@ -1,4 +1,4 @@
-// Package sasl is the server's side of the exchange that opens a Thrift SASL connection, and of the
+// Package sasl is both sides of the exchange that opens a Thrift SASL connection, and of the
 // PLAIN and GSSAPI mechanisms. It owns their wire formats and must not know how a password or a
 // ticket is checked.
 package sasl
@@ -22,7 +22,7 @@ const (
 
 // Mechanism is one login in progress.
 type Mechanism interface {
-	// Step takes the client's next response. It returns a challenge, or done once the client is in.
+	// Step takes the peer's next message and returns the answer. A server's is done once the client is in.
 	Step(response []byte) (challenge []byte, done bool, err error)
 }
 

@@ -93,7 +93,7 @@ func TestNobodyGetsInOnStaleGroupsWhileTheDirectoryIsDown(t *testing.T) {
 
 	d.stop()
 	assert.Equal(t, "alice in analysts", byCertificate("alice"), "within the cache's life")
-	assert.Contains(t, byCertificate("bob"), "look up the groups")
+	assert.Regexp(t, `look up the groups(?s:.*)\[layer: directory\]$`, byCertificate("bob"))
 	g.refuses(t, "alice", "alice-pw", "outcome=unavailable")
 	await(t, "alice's groups to lapse", func() bool { return strings.Contains(byCertificate("alice"), "look up the groups") })
 }

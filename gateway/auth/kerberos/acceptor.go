@@ -1,6 +1,6 @@
-// Package kerberos is the accepting side of Kerberos under GSS-API and SPNEGO: it verifies
-// tickets, answers for mutual authentication, protects messages and maps principals to user
-// names. It never talks to a KDC, and must not know which transport carried a token.
+// Package kerberos is Kerberos under GSS-API and SPNEGO: it verifies tickets, answers for mutual
+// authentication, protects messages and maps principals to user names. Only its Initiator, which
+// is for the command line, talks to a KDC. It must not know which transport carries a token.
 //
 // gokrb5 supplies the message formats and the ciphers. The checks are made here, because gokrb5's
 // own believe the realm that the client claims and use a replay cache that is not atomic.

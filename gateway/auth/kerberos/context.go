@@ -60,24 +60,36 @@ func establish(request *messages.APReq) (c *Context, answer []byte, err error) {
 	if len(a.SubKey.KeyValue) > 0 {
 		key = a.SubKey
 	}
-	first := uint64(uint32(a.SeqNumber)) // some clients encode it as a negative number
-	c = &Context{out: direction{flags: flagFromAcceptor, next: first}, in: direction{next: first}}
-
+	var part messages.EncAPRepPart
 	if isSet(request.APOptions, flags.APOptionMutualRequired) || a.Cksum.Checksum[gssFlagsAt]&gssMutual != 0 {
-		key = types.EncryptionKey{KeyType: key.KeyType, KeyValue: random(len(key.KeyValue))}
-		c.out.next = uint64(binary.BigEndian.Uint32(random(4))>>2) + 1
-		c.out.flags |= flagAcceptorSubkey
-		c.in.flags |= flagAcceptorSubkey
-		part := messages.EncAPRepPart{CTime: a.CTime, Cusec: a.Cusec, Subkey: key, SequenceNumber: int64(c.out.next)}
+		part = messages.EncAPRepPart{
+			CTime: a.CTime, Cusec: a.Cusec, SequenceNumber: int64(binary.BigEndian.Uint32(random(4))>>2) + 1,
+			Subkey: types.EncryptionKey{KeyType: key.KeyType, KeyValue: random(len(key.KeyValue))},
+		}
 		if answer, err = marshalReply(part, sessionKey); err != nil {
 			return nil, nil, fmt.Errorf("make the AP-REP: %w", err)
 		}
+	} else {
+		part.SequenceNumber = a.SeqNumber
+	}
+	c, err = acceptorContext(key, a.SeqNumber, part)
+	return c, answer, err
+}
+
+// acceptorContext starts from the client's key and first number, and what the acceptor answered.
+func acceptorContext(key types.EncryptionKey, first int64, answer messages.EncAPRepPart) (c *Context, err error) {
+	// Some encode a sequence number as a negative one.
+	c = &Context{out: direction{flags: flagFromAcceptor, next: uint64(uint32(answer.SequenceNumber))}, in: direction{next: uint64(uint32(first))}}
+	if len(answer.Subkey.KeyValue) > 0 {
+		key = answer.Subkey
+		c.out.flags |= flagAcceptorSubkey
+		c.in.flags |= flagAcceptorSubkey
 	}
 	if c.out.keys, err = deriveKeys(key, keyusage.GSSAPI_ACCEPTOR_SEAL); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c.in.keys, err = deriveKeys(key, keyusage.GSSAPI_INITIATOR_SEAL)
-	return c, answer, err
+	return c, err
 }
 
 func marshalReply(part messages.EncAPRepPart, key types.EncryptionKey) ([]byte, error) {
@@ -123,7 +135,7 @@ func (c *Context) Wrap(dst, message []byte, seal bool) ([]byte, error) {
 
 var errAltered = errors.New("a Kerberos-protected message was altered or cut short")
 
-// Unwrap verifies the client's next token and returns the message in it.
+// Unwrap verifies the peer's next token and returns the message in it.
 func (c *Context) Unwrap(token []byte) (message []byte, sealed bool, err error) {
 	if len(token) <= headerSize {
 		return nil, false, errAltered
@@ -131,7 +143,7 @@ func (c *Context) Unwrap(token []byte) (message []byte, sealed bool, err error) 
 	sealed = token[2]&flagSealed != 0
 	header, body := c.in.header(sealed), token[headerSize:]
 	if !bytes.Equal(token[:extraAt], header[:extraAt]) {
-		return nil, false, fmt.Errorf("a message begins with %x, which is not the client's Kerberos wrap token", token[:extraAt])
+		return nil, false, fmt.Errorf("a message begins with %x, which is not the peer's Kerberos wrap token", token[:extraAt])
 	}
 	if n := binary.BigEndian.Uint64(token[sequenceAt:]); n != c.in.next {
 		return nil, false, fmt.Errorf("a Kerberos-protected message was repeated or lost: got number %d, expected %d", n, c.in.next)

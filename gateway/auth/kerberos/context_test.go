@@ -96,7 +96,7 @@ func TestRefusesAlteredRepeatedSkippedAndReflectedTokens(t *testing.T) {
 		own, err := c.Wrap(nil, []byte("first"), seal)
 		require.NoError(t, err)
 		_, _, err = c.Unwrap(own)
-		require.ErrorContains(t, err, "not the client's")
+		require.ErrorContains(t, err, "not the peer's")
 		_, _, err = c.Unwrap(second)
 		require.ErrorContains(t, err, "repeated or lost")
 		_, _, err = c.Unwrap(first)

@@ -1,16 +1,16 @@
 package yarn
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/client"
-	"github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/spnego"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/kerberos"
 )
 
 // kerberos returns a client that has yet to log in. It reads the files each time, so a rotated
@@ -31,8 +31,8 @@ func (s Settings) kerberos() (*client.Client, error) {
 	if !held {
 		return nil, fmt.Errorf("%s has no key for %s; `klist -k` shows those that it has", s.Keytab, s.Principal)
 	}
-	conf, err := config.Load(s.Krb5Conf)
-	if err != nil && !errors.As(err, new(config.UnsupportedDirective)) {
+	conf, err := kerberos.LoadConfig(s.Krb5Conf)
+	if err != nil {
 		return nil, fmt.Errorf("krb5_conf: %w", err)
 	}
 	name, realm, _ := strings.Cut(s.Principal, "@")
@@ -42,12 +42,12 @@ func (s Settings) kerberos() (*client.Client, error) {
 // negotiate gives a request a SPNEGO token from a new login. That is rare, since Hadoop answers with
 // a cookie that lasts for hours, and it leaves no ticket to grow stale.
 func (s Settings) negotiate(request *http.Request) error {
-	kerberos, err := s.kerberos()
+	login, err := s.kerberos()
 	if err != nil {
 		return err
 	}
-	defer kerberos.Destroy()
-	if err := spnego.SetSPNEGOHeader(kerberos, request, "HTTP/"+strings.ToLower(request.URL.Hostname())); err != nil {
+	defer login.Destroy()
+	if err := spnego.SetSPNEGOHeader(login, request, "HTTP/"+strings.ToLower(request.URL.Hostname())); err != nil {
 		return fmt.Errorf("log in as %s: %w", s.Principal, err)
 	}
 	return nil
