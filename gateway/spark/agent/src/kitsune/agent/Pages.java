@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.SecurityManager;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
@@ -19,10 +20,12 @@ import org.apache.spark.util.Utils;
 import org.sparkproject.jetty.server.HttpConnectionFactory;
 import org.sparkproject.jetty.server.LocalConnector;
 import org.sparkproject.jetty.server.Server;
+import org.sparkproject.jetty.server.handler.ContextHandler;
 import org.sparkproject.jetty.server.handler.ContextHandlerCollection;
 import org.sparkproject.jetty.util.BufferUtil;
 import org.sparkproject.jetty.util.thread.QueuedThreadPool;
 import org.sparkproject.jetty.util.thread.ScheduledExecutorScheduler;
+import org.sparkproject.jetty.util.thread.Scheduler;
 import scala.Option;
 import scala.Tuple2;
 import scala.collection.Seq;
@@ -68,15 +71,18 @@ final class Pages {
     QueuedThreadPool threads = new QueuedThreadPool(THREADS, 2);
     threads.setDaemon(true);
     Server server = new Server(threads);
-    server.addBean(new ScheduledExecutorScheduler("ui-timer", true));
-    connector = new LocalConnector(server, null, null, null, 1, new HttpConnectionFactory());
+    Scheduler timer = new ScheduledExecutorScheduler("ui-timer", true);
+    connector = new LocalConnector(server, null, timer, null, 1, new HttpConnectionFactory());
     connector.setName(JettyUtils.SPARK_CONNECTOR_NAME());
-    ContextHandlerCollection handlers = new ContextHandlerCollection();
+    ContextHandlerCollection handlers = new ContextHandlerCollection(new ContextHandler[0]);
     server.addConnector(connector);
     server.setHandler(handlers);
     server.start();
     ServerInfo info = new ServerInfo(server, 0, Option.empty(), conf, handlers);
-    CollectionConverters.asJava(ui.getHandlers()).forEach(h -> info.addHandler(h, security));
+    // The class of a handler differs between the supported Sparks.
+    for (Object handler : CollectionConverters.asJava(ui.getHandlers())) {
+      MethodUtils.invokeMethod(info, "addHandler", handler, security);
+    }
   }
 
   Inspector.Page get(byte[] request) throws Exception {
