@@ -49,11 +49,14 @@ func failing(t *testing.T, g *stack.Gateway, args ...string) string {
 	return string(out)
 }
 
-func testSQL(t *testing.T, g *stack.Gateway) {
+func testSQL(t *testing.T, g *stack.Gateway, overHTTP string) {
 	const query = "SELECT current_user() u, '=1+1' `a,b`, NULL n, -1.50 d, array(1) a"
 	assert.Equal(t, "u      a,b   n     d      a\nalice  =1+1  NULL  -1.50  [1]\n", kitsune(t, g, "sql", "-u", "alice", query))
 	assert.Equal(t, "u,\"a,b\",n,d,a\nalice,'=1+1,,-1.50,[1]\n", kitsune(t, g, "sql", "-u", "alice", "--format", "csv", query))
 	assert.JSONEq(t, `{"u":"alice","a,b":"=1+1","n":null,"d":"-1.50","a":"[1]"}`, kitsune(t, g, "sql", "-u", "alice", "--json", query))
+	assert.JSONEq(t, `{"a":1,"a_2":2}`, kitsune(t, g, "sql", "-u", "alice", "--json", "SELECT 1 a, 2 a"))
+	assert.Equal(t, "u\nalice\n", kitsune(t, g, "sql", "-u", "alice", "--address", overHTTP, "--http", "SELECT current_user() u"))
+	assert.Contains(t, failing(t, g, "sql", "--address", overHTTP, "--http-path", "other", "SELECT 1"), "404")
 	assert.Equal(t, 25_001, strings.Count(kitsune(t, g, "sql", "-u", "alice", "--format", "csv", "SELECT * FROM range(25000)"), "\n"))
 
 	file := filepath.Join(t.TempDir(), "report.sql")
@@ -93,6 +96,11 @@ func testCommands(t *testing.T, g *stack.Gateway) {
 	assert.Contains(t, kitsune(t, g, "completion", "bash"), "__complete")
 	assert.Regexp(t, running.Session+` +alice`, kitsune(t, g, "sessions"))
 	assert.Regexp(t, running.Engine+` +interactive +alice +default +active`, kitsune(t, g, "engines"))
+
+	for _, list := range []string{"engines", "sessions", "statements"} {
+		assert.Contains(t, failing(t, g, list, "--pool", "interactiv"), `no engine pool "interactiv"; the pools are: etl, interactive`)
+		assert.Equal(t, "[]\n", kitsune(t, g, list, "--pool", "etl", "--json"))
+	}
 
 	kitsune(t, g, "block", "user", "alice", "--for", "PT10M", "--reason", "runaway job")
 	assert.Regexp(t, `user +alice .* runaway job`, kitsune(t, g, "block"))

@@ -16,7 +16,8 @@ const slowQuery = "SELECT java_method('java.lang.Thread', 'sleep', id * 0 + 2000
 
 // TestOperate shares one gateway among its parts, since an engine takes seconds to start.
 func TestOperate(t *testing.T) {
-	g := stack.Start(t, stack.Options{})
+	overHTTP := stack.FreeAddress(t)
+	g := stack.Start(t, stack.Options{Config: "listeners: [{address: '127.0.0.1:0'}, {address: '" + overHTTP + "', transport: http}]"})
 	require.NoError(t, g.Apply(t.Context(),
 		api.EnginePool{
 			Name: "interactive", MaxEngines: new(4), DriverCores: new(2), Labels: map[string]string{"team": "analytics"},
@@ -30,7 +31,7 @@ func TestOperate(t *testing.T) {
 	))
 	t.Run("audit", func(t *testing.T) { testAudit(t, g) })
 	t.Run("layers", func(t *testing.T) { testLayers(t, g) })
-	t.Run("sql", func(t *testing.T) { testSQL(t, g) })
+	t.Run("sql", func(t *testing.T) { testSQL(t, g, overHTTP) })
 	t.Run("commands", func(t *testing.T) { testCommands(t, g) })
 	t.Run("console", func(t *testing.T) { testConsole(t, g) })
 	t.Run("spark ui", func(t *testing.T) { testSparkUI(t, g) })

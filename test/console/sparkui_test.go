@@ -30,7 +30,7 @@ func signedIn(t *testing.T, g *stack.Gateway, expected ...string) browser {
 
 func testSparkUI(t *testing.T, g *stack.Gateway) {
 	const title = "document.title = 0"
-	stack.Query(t, g.Session(t, "alice", nil), "SELECT note, count(*), '<script>"+title+"</script>' FROM orders GROUP BY note")
+	stack.Query(t, g.Session(t, "alice", nil), "SELECT id % 3, count(*), '<script>"+title+"</script>' FROM range(100) GROUP BY 1")
 	var elsewhere atomic.Int32
 	outside := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { elsewhere.Add(1) }))
 	defer outside.Close()
@@ -46,6 +46,7 @@ func testSparkUI(t *testing.T, g *stack.Gateway) {
 	ui.await("#dag-viz-graph:has(svg .cluster)", "")
 	ui.click("#completedStage-table a.name-link")
 	ui.await("#active-tasks-table tbody", "SUCCESS") // filled from Spark's REST API
+	ui.await("body:not(:has(.blockUI)) #summary-metrics-table", "Duration")
 	b.shoot("spark-stage")
 	ui.click(`.nav-link[href$="/executors/"]`)
 	ui.await("#active-executors-table tbody", "driver")
@@ -54,7 +55,7 @@ func testSparkUI(t *testing.T, g *stack.Gateway) {
 	ui.await("#plan-viz-graph:has(svg .node)", "HashAggregate")
 	b.shoot("spark-sql")
 	ui.click(`.nav-link[href$="/environment/"]`)
-	ui.await("body", `spark\.example\.motto\s+\(secret\)`)
+	ui.await("body", `spark\.example\.motto\s+\*+\(redacted\)`)
 	b.shoot("spark-environment")
 	ui.click(".navbar-brand a") // which redirects
 	ui.await("h3", "Spark Jobs")

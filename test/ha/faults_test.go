@@ -51,6 +51,7 @@ func TestFaults(t *testing.T) {
 	}{
 		{"drivers find a node", none, r.drivers},
 		{"a session limit holds across nodes", none, r.sessionLimit},
+		{"an operator stops work on another node", none, r.operator},
 		{"an idle gateway is killed", calls, r.killIdle},
 		{"a gateway is killed mid-query", calls, r.killMidQuery},
 		{"a gateway is killed mid-fetch", calls, r.killMidFetch},

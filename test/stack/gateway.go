@@ -128,7 +128,8 @@ func (g *Gateway) command(ctx context.Context) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-var readyLine = regexp.MustCompile(`msg="kitsune is ready".* sql="?([^\s",]+).* admin="?([^\s"]+).*\n`)
+// readyLine is in either of the log's formats.
+var readyLine = regexp.MustCompile(`"kitsune is ready".*\bsql(?:=|":)"?([^\s",]+).*\badmin(?:=|":)"?([^\s"]+).*\n`)
 
 // Restart starts the gateway again on the same data directory and ports, after a Terminate if it
 // is still running. If it exits instead of serving, the error holds what it logged.

@@ -51,6 +51,7 @@ func TestYARN(t *testing.T) {
 		{"a forbidden queue is refused before submission", s.forbiddenQueue},
 		{"each failed launch has its own error", s.failedLaunches},
 		{"a group shares an engine, which ends as succeeded and leaves its logs", s.group},
+		{"an operator inspects an engine", s.inspection},
 		{"a large ORDER BY streams in order", s.orderBy},
 		{"an executor is killed mid-fetch", s.executorLoss},
 		{"an engine outlives its first tokens", s.tokens},

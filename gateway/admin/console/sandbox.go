@@ -11,7 +11,7 @@ import (
 
 // sandboxPolicy gives a page an origin of its own, so it cannot reach the console's token, and lets
 // it load nothing from elsewhere. The console's own policy keeps the frame from going elsewhere.
-const sandboxPolicy = "sandbox allow-scripts allow-forms allow-downloads; default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; " +
+const sandboxPolicy = "sandbox allow-scripts allow-forms; default-src 'self' 'unsafe-inline' 'unsafe-eval' data:; " +
 	"frame-src 'none'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
 
 // sendTimeout keeps a reader that has stalled from holding a page in memory.

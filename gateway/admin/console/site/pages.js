@@ -69,7 +69,7 @@ async function sparkUI(id) {
   const heads = heading(`Spark UI of engine ${id}`, "served by the engine, so never enter a token in it");
   try {
     const { path } = await call("POST", `engines/${encodeURIComponent(id)}/ui`);
-    return [heads, el("iframe", { id: "spark", title: "Spark UI", sandbox: "allow-scripts allow-forms allow-downloads", src: `..${path}jobs/` })];
+    return [heads, el("iframe", { id: "spark", title: "Spark UI", sandbox: "allow-scripts allow-forms", src: `..${path}jobs/` })];
   } catch (error) {
     if (error.status === 401) throw error;
     return [heads, el("p", { className: "notice" }, error.message)];
@@ -145,7 +145,7 @@ function route() {
 }
 
 async function config() {
-  const kinds = ["engine-pools", "share-policies", "queue-mappings", "config-allowlists", "impersonation-rules"];
+  const kinds = ["engine-pools", "catalogs", "kafka-clusters", "share-policies", "queue-mappings", "config-allowlists", "impersonation-rules"];
   const lists = await Promise.all(kinds.map((kind) => list(kind)));
   return [
     el("p", { className: "quiet" }, "Terraform owns the configuration, so it is read-only here."),
