@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/audit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/block"
@@ -63,6 +65,9 @@ func (g *Gateway) openAudit(ctx context.Context, version string) (err error) {
 func (g *Gateway) gate(id auth.Identity, pool string) error {
 	return cmp.Or(g.blocks.Check(id, pool), g.audit.Refusal())
 }
+
+// Metrics is all that /metrics can show.
+func (g *Gateway) Metrics() prometheus.Collector { return g.admin.Metrics() }
 
 func (g *Gateway) openMetrics(ctx context.Context) (err error) {
 	g.follow, err = g.monitor.Follow(ctx, g.store, g.sessions.Statements)

@@ -39,7 +39,7 @@ func newMetrics(backend Backend) *metrics {
 }
 
 // Metrics is where the gateway's other parts register what /metrics should show.
-func (s *Server) Metrics() prometheus.Registerer { return s.metrics.registry }
+func (s *Server) Metrics() *prometheus.Registry { return s.metrics.registry }
 
 func (m *metrics) handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})

@@ -78,7 +78,7 @@ func mapping(n *yaml.Node, t reflect.Type) error {
 		case t.Kind() == reflect.Map:
 			err = value(v, t.Elem())
 		default:
-			names, types := keys(t)
+			names, types := Keys(t)
 			i := slices.Index(names, key.Value)
 			if i < 0 {
 				return at(key, "unknown field %q: the keys here are %s", key.Value, strings.Join(names, ", "))
@@ -92,11 +92,12 @@ func mapping(n *yaml.Node, t reflect.Type) error {
 	return nil
 }
 
-func keys(t reflect.Type) (names []string, types []reflect.Type) {
+// Keys returns the keys that a struct takes, and the type of each one's value.
+func Keys(t reflect.Type) (names []string, types []reflect.Type) {
 	for field := range t.Fields() {
 		switch name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); {
 		case option == "inline":
-			inner, innerTypes := keys(field.Type)
+			inner, innerTypes := Keys(field.Type)
 			names, types = append(names, inner...), append(types, innerTypes...)
 		case field.IsExported() && name != "-":
 			names, types = append(names, cmp.Or(name, strings.ToLower(field.Name))), append(types, field.Type)
