@@ -53,6 +53,8 @@ func TestSensitive(t *testing.T) {
 		spark.hadoop.fs.s3a.impl spark.hive.metastore.uris spark.kafka.clusters.a.auth.bootstrap.servers spark.ui.filters
 		spark.eventLog.dir spark.redaction.regex spark.shuffle.manager spark.io.compression.codec spark.metrics.conf
 		spark.executor.resource.gpu.discoveryScript spark.resources.discoveryPlugin spark.python.daemon.module
+		spark.sql.udt.allowCreatingUDTFromString spark.sql.execution.udf.unified.execution.enabled spark.sql.codegen.compiler
+		spark.sql.experimental.optimizer.pyTranspilers
 		spark.delta.logStore.class spark.vendor.serverURL spark.vendor.JDBCDriverClass spark.datasource.jdbc.driver
 		hive.metastore.uris fs.defaultFS parquet.read.support.class mapreduce.job.anything SPARK.sql.shuffle.partitions`) {
 		assert.True(t, sparkconf.Sensitive(key), key)
