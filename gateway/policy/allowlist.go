@@ -35,7 +35,7 @@ func newAllowlist(a api.ConfigAllowlist) *allowlist {
 		ignore: strings.EqualFold(a.OnViolation, api.OnViolationIgnore), allowCode: a.AllowCode,
 	}
 	for _, preset := range a.Presets {
-		compiled.tables = append(compiled.tables, presetTables[preset])
+		compiled.tables = append(compiled.tables, presetTables[strings.ToLower(preset)])
 	}
 	return compiled
 }

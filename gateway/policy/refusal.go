@@ -6,7 +6,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
-// Code says what kind of thing was refused. The values are stable, for logs and metrics.
+// Code says what kind of thing was refused, so that no caller has to match on a message.
 type Code string
 
 // The kinds of refusal.

@@ -127,7 +127,7 @@ func TestResetLeavesAFixedValueStanding(t *testing.T) {
 
 func TestTheFirstAllowlistThatNamesAKeyDecides(t *testing.T) {
 	g := configure(t, mainPool, everyone, tuning,
-		api.ConfigAllowlist{Name: "etl", Priority: new(1), Match: &api.Match{Users: []string{"etl"}}, Presets: []string{"sql-tuning"}})
+		api.ConfigAllowlist{Name: "etl", Priority: new(1), Match: &api.Match{Users: []string{"etl"}}, Presets: []string{"SQL-Tuning"}})
 	p := g.places(user("etl"), "#"+partitions+"=5000;"+timeZone+"=Asia/Tokyo;spark.wap.branch=dev;hive.exec.dynamic.partition.mode=nonstrict")
 	assert.Len(t, p.Settings, 4)
 	assert.Empty(t, p.Fixed)

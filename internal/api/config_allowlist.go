@@ -46,7 +46,7 @@ func (a ConfigAllowlist) Validate() Problems {
 	c.at("match").match(a.Match)
 	c.at("on_violation").oneOf(a.OnViolation, OnViolationReject, OnViolationIgnore)
 	c.at("presets").each(a.Presets, func(c checker, name string) {
-		if Presets[name] == nil {
+		if Presets[strings.ToLower(name)] == nil {
 			c.errorf("there is no preset %q, only %s", name, keyList(Presets))
 		}
 	})

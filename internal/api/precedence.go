@@ -11,6 +11,13 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/glob"
 )
 
+var defaultPriority = WithDefaults(SharePolicy{}).Priority
+
+// CompareOrder orders two rules as they are tried: lowest priority first, ties by name.
+func CompareOrder(aPriority *int, aName string, bPriority *int, bName string) int {
+	return cmp.Or(cmp.Compare(*cmp.Or(aPriority, defaultPriority), *cmp.Or(bPriority, defaultPriority)), cmp.Compare(aName, bName))
+}
+
 // rule is what the resources that are tried in order have in common.
 type rule struct {
 	ref      Ref

@@ -22,9 +22,10 @@ func (c checker) spares(pool EnginePool, cluster Cluster, cfg Config) {
 	for _, a := range slices.SortedFunc(slices.Values(cfg.ConfigAllowlists), func(a, b ConfigAllowlist) int {
 		return CompareOrder(a.Priority, a.Name, b.Priority, b.Name)
 	}) {
+		forAll := cmp.Or(a.Match, &Match{}).covers(Match{Pools: []string{pool.Name}})
 		for _, written := range slices.Sorted(maps.Keys(a.Settings)) {
 			key, fixed := sparkconf.Canonical(written), a.Settings[written].Fixed
-			if fixed != nil && sparkconf.AtLaunch(key) && a.Match.coversPool(pool.Name) && !named.Match(key) && conf[key] != sparkconf.Normal(key, *fixed) {
+			if fixed != nil && sparkconf.AtLaunch(key) && forAll && !named.Match(key) && conf[key] != sparkconf.Normal(key, *fixed) {
 				c.errorf("nobody could claim a spare: %s fixes %s for every session, and spares start without it; set it in the pool", a.Ref(), key)
 			}
 		}
@@ -32,21 +33,4 @@ func (c checker) spares(pool EnginePool, cluster Cluster, cfg Config) {
 			named = append(named, glob.New(sparkconf.Canonical(written)))
 		}
 	}
-}
-
-// coversPool reports whether m matches every session of a pool.
-func (m *Match) coversPool(pool string) bool {
-	if m == nil {
-		return true
-	}
-	return (m.Users == nil && m.Groups == nil || slices.Contains(m.Users, "*")) &&
-		m.AuthenticatedUsers == nil && m.ClientCIDRs == nil && m.RequestedClusters == nil && m.Profiles == nil &&
-		(m.Percent == nil || *m.Percent == 100) && (m.Pools == nil || slices.Contains(m.Pools, pool))
-}
-
-var defaultPriority = WithDefaults(SharePolicy{}).Priority
-
-// CompareOrder orders two rules as they are tried: lowest priority first, ties by name.
-func CompareOrder(aPriority *int, aName string, bPriority *int, bName string) int {
-	return cmp.Or(cmp.Compare(*cmp.Or(aPriority, defaultPriority), *cmp.Or(bPriority, defaultPriority)), cmp.Compare(aName, bName))
 }
