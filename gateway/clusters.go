@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/kubernetes"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/local"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/yarn"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
@@ -29,7 +30,8 @@ type ClusterSettings struct {
 	// RunAsUsers are those that a share policy may name in run_as; * is a wildcard.
 	RunAsUsers []string `yaml:"run_as_users"`
 
-	YARN yarn.Settings `yaml:",inline"`
+	YARN       yarn.Settings       `yaml:",inline"`
+	Kubernetes kubernetes.Settings `yaml:",inline"`
 }
 
 // RegistrarSettings is where starting engines call this gateway, under mutual TLS.
@@ -39,6 +41,22 @@ type RegistrarSettings struct {
 	// Advertise is the host, or host:port, that a cluster's nodes dial. It defaults to the address
 	// in Listen, or to this host's name if that is every interface.
 	Advertise string `yaml:"advertise"`
+}
+
+// Advertising returns s with host, unless that is empty, wherever it names none for others to dial.
+// So nodes that learn their address only as they start, as pods do, can share one file.
+func (s Settings) Advertising(host string) Settings {
+	s.Registrar.Advertise = cmp.Or(s.Registrar.Advertise, host)
+	if s.Peers != nil || s.Store.ZooKeeper != nil {
+		peers := *cmp.Or(s.Peers, &PeerSettings{})
+		peers.Advertise = cmp.Or(peers.Advertise, host)
+		s.Peers = &peers
+	}
+	s.Discovery = slices.Clone(s.Discovery)
+	for i, d := range s.Discovery {
+		s.Discovery[i].Advertise = cmp.Or(d.Advertise, host)
+	}
+	return s
 }
 
 func (s Settings) registrarListen() string {
@@ -87,8 +105,13 @@ func (g *Gateway) openClusters(ctx context.Context, rs runtimes, registrar net.A
 			cluster.Launcher = g.local
 		case kind == api.ClusterYARN:
 			cluster.Launcher, err = g.openYARN(ctx, name, c, rs)
+		case kind == api.ClusterKubernetes:
+			if len(c.Kubernetes.Namespaces) > 0 {
+				c.DefaultQueue = cmp.Or(c.DefaultQueue, c.Kubernetes.Namespaces[0])
+			}
+			cluster.Launcher, err = g.openKubernetes(ctx, name, c)
 		default:
-			err = fmt.Errorf("its type is %q, and must be local or yarn", c.Type)
+			err = fmt.Errorf("its type is %q, and must be local, yarn or kubernetes", c.Type)
 		}
 		if err == nil {
 			cluster.Registrar, err = g.settings.Registrar.dialAddress(registrar, cluster.OnHost)
@@ -116,6 +139,24 @@ func (g *Gateway) openYARN(ctx context.Context, name string, c ClusterSettings, 
 	launcher, err := yarn.Open(yarn.Options{
 		Settings: c.YARN, Deployment: deployment, Dir: filepath.Join(g.settings.DataDir, "yarn", name),
 		Runtime: rs.get, Secrets: g.settings.secrets(), Log: g.log.With("cluster", name),
+	})
+	if err != nil {
+		return nil, err
+	}
+	g.onClose(launcher.Close)
+	return launcher, nil
+}
+
+func (g *Gateway) openKubernetes(ctx context.Context, name string, c ClusterSettings) (engine.Launcher, error) {
+	if c.DefaultQueue != "" && !slices.Contains(c.Kubernetes.Namespaces, c.DefaultQueue) {
+		return nil, fmt.Errorf("default_queue %q is not one of its namespaces", c.DefaultQueue)
+	}
+	deployment, err := engine.Deployment(ctx, g.store)
+	if err != nil {
+		return nil, err
+	}
+	launcher, err := kubernetes.Open(kubernetes.Options{
+		Settings: c.Kubernetes, Deployment: deployment, Secrets: g.settings.secrets(), Log: g.log.With("cluster", name),
 	})
 	if err != nil {
 		return nil, err

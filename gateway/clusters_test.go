@@ -20,3 +20,14 @@ func TestTheRegistrarLeavesLoopbackOnlyForACluster(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 }
+
+func TestAdvertisingFillsInOnlyWhatTheFileLeavesOpen(t *testing.T) {
+	file := Settings{Discovery: []DiscoverySettings{{}, {Advertise: "sql.example.com"}}}
+	s := file.Advertising("10.0.0.7")
+	assert.Equal(t, "10.0.0.7", s.Registrar.Advertise)
+	assert.Equal(t, []DiscoverySettings{{Advertise: "10.0.0.7"}, {Advertise: "sql.example.com"}}, s.Discovery)
+	assert.Nil(t, s.Peers, "a gateway that runs alone gets no listener for peers")
+
+	file.Peers = &PeerSettings{Listen: ":10012"}
+	assert.Equal(t, &PeerSettings{Listen: ":10012", Advertise: "10.0.0.7"}, file.Advertising("10.0.0.7").Peers)
+}

@@ -139,7 +139,7 @@ func (s Settings) secrets() []string {
 		files = append(files, l.Files()...)
 	}
 	for _, c := range s.Clusters {
-		files = append(files, c.YARN.Keytab)
+		files = append(files, c.YARN.Keytab, c.Kubernetes.Kubeconfig)
 	}
 	files = slices.DeleteFunc(files, func(path string) bool { return path == "" })
 	for i, path := range files {

@@ -16,7 +16,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var file, dataDir, listen, adminListen string
+	var file, dataDir, listen, adminListen, advertise string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway",
@@ -37,7 +37,7 @@ func serveCommand() *cobra.Command {
 				}
 				s.Listeners[0].Address = listen
 			}
-			return serve(cmd.Context(), s)
+			return serve(cmd.Context(), s.Advertising(advertise))
 		},
 	}
 	flags := cmd.Flags()
@@ -45,6 +45,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&dataDir, "data-dir", "", "`directory` for the store, keys and local tables (default ~/.local/share/kitsune)")
 	flags.StringVar(&listen, "listen", "", "`address` of the first listener for SQL clients (default "+gateway.DefaultAddress+")")
 	flags.StringVar(&adminListen, "admin-listen", "", "`address` of the admin API (default "+admin.DefaultAddress+")")
+	flags.StringVar(&advertise, "advertise", "", "the `host` that engines, other nodes and discovery's clients dial, where the file names none")
 	return cmd
 }
 

@@ -113,6 +113,7 @@ func (m *Manager) entered(e *engine) {
 		}
 		e.agent = agent
 		m.spawn(func() { m.watch(e, agent) })
+		m.spawn(func() { m.supplyExecutors(e.ctx, e, agent) })
 	case stopped:
 		e.end(fmt.Errorf("engine %s of pool %q stopped: %s", e.ID, e.Claim.Pool, e.last().Reason))
 		m.metrics.stopped(e)

@@ -141,6 +141,8 @@ func (m *Manager) awaitRegistration(ctx context.Context, e *engine, n need) (spa
 		switch {
 		case err != nil:
 			m.warn("cannot get an engine's status", err, "engine", e.id)
+		case status.Phase == Ended && status.Final:
+			return spark.Registration{}, Final(errors.New(status.Detail))
 		case status.Phase == Ended:
 			return spark.Registration{}, errors.New(status.Detail)
 		case status.Phase == Running:
@@ -166,6 +168,9 @@ func (m *Manager) prepare(ctx context.Context, e *engine, n need, address string
 		return err
 	}
 	defer agent.Close()
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	m.spawn(func() { m.supplyExecutors(ctx, e, agent) }) // init SQL may need them
 	session := spark.Session{ID: rand.Text(), Node: m.Node, User: n.Launch.RunAs}
 	if session.User == "" {
 		session.User = systemUser

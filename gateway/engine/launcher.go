@@ -61,6 +61,8 @@ type Status struct {
 	Phase Phase
 	// Detail says why it is waiting or why it ended.
 	Detail string
+	// Final says of an engine that ended before it was up that trying again cannot help.
+	Final bool
 }
 
 // Final marks a launch error that trying again cannot cure.

@@ -197,6 +197,8 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 			answer := s.grants.answer(*event.Question, o.log.add)
 			answer.Record = s.record()
 			execution.Answer(answer)
+		case event.Note != nil:
+			o.log.add(*event.Note)
 		case event.Progress != nil:
 			o.progress(*event.Progress)
 		case event.Batch != nil && schema != nil:

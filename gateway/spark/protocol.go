@@ -31,6 +31,8 @@ type Agent interface {
 	Stop(ctx context.Context, unless Busy) (bool, error)
 	// SetTokens gives the driver and its executors new Hadoop delegation tokens.
 	SetTokens(ctx context.Context, tokens []byte) error
+	// Executors waits a moment for a driver under SuppliedMaster to want other executors.
+	Executors(ctx context.Context, s Supply) (Demand, error)
 	OpenSession(ctx context.Context, s Session) error
 	// CloseSession also cancels the session's statements.
 	CloseSession(ctx context.Context, r Ref) error
@@ -168,6 +170,7 @@ type Event struct {
 	Schema   *result.Schema `json:"schema"`
 	Progress *Progress      `json:"progress"`
 	Question *Question      `json:"question"`
+	Note     *string        `json:"note"` // for the statement's log
 
 	// Report comes alone, together with the error or io.EOF that ends the statement.
 	Report *Report `json:"report"`

@@ -94,6 +94,7 @@ func (p EnginePool) Check(host Host) Problems {
 	}
 	if cluster, ok := host.Clusters[p.Cluster]; ok {
 		c.hostFiles(p, cluster)
+		c.podRuntime(p, cluster)
 		c.at("authorization").authorizationOn(p.Authorization, cluster)
 	} else {
 		c.at("cluster").errorf("the server's file declares no cluster %q, only %s", p.Cluster, keyList(host.Clusters))

@@ -112,6 +112,9 @@ func (c checker) fixedFiles(a ConfigAllowlist, host Host) {
 // CheckSetting reports whether a setting would hand an engine a file of the gateway's host that it
 // may not have. It goes by the text alone and follows no symbolic link.
 func (c Cluster) CheckSetting(key, value string) error {
+	if c.Type == ClusterKubernetes {
+		return checkPodSetting(key, value)
+	}
 	if c.Type == ClusterYARN && sparkconf.SteersSubmission(key) {
 		return fmt.Errorf("on YARN %s would act on the gateway's host, with its credentials; put Hadoop's settings in the cluster's hadoop_conf_dir, and jars in HDFS", key)
 	}

@@ -93,13 +93,9 @@ func ship(dir string, spec engine.Spec, jars []string, conf map[string]string) (
 
 // defaults are the settings that a pool may change.
 func defaults(conf map[string]string, workURL string) map[string]string {
-	_, fixedSize := conf["spark.executor.instances"]
-	return map[string]string{
+	all := submit.Elastic(conf)
+	maps.Copy(all, map[string]string{
 		"spark.sql.catalogImplementation": "hive",
-		// An idle engine gives its executors back, and one that has none yet can already answer.
-		"spark.dynamicAllocation.enabled":             strconv.FormatBool(!fixedSize),
-		"spark.dynamicAllocation.initialExecutors":    "1",
-		"spark.scheduler.minRegisteredResourcesRatio": "0",
 		// Executors that come and go over an engine's long life must not add up to its failure.
 		"spark.executor.failuresValidityInterval": "1h",
 
@@ -107,7 +103,8 @@ func defaults(conf map[string]string, workURL string) map[string]string {
 		"spark.eventLog.dir":        workURL + "/events",
 		"spark.driver.log.dfsDir":   workURL + "/driver-logs",
 		"spark.driver.log.localDir": "driver-log", // without it Spark copies the log only in client mode
-	}
+	})
+	return all
 }
 
 func (l *Launcher) settings(spec engine.Spec, archive string) map[string]string {

@@ -26,6 +26,9 @@ const (
 	MetastoreMain = "kitsune.agent.Metastore"
 )
 
+// Jar returns the jar, which the caller must not change.
+func Jar() []byte { return jar }
+
 // Install writes the jar into dir and returns its path. The name holds a hash of the content, so
 // an upgrade never changes the file under a running engine.
 func Install(dir string) (string, error) {

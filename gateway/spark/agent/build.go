@@ -45,6 +45,10 @@ func build(src, jar string) error {
 		return err
 	}
 
+	if err := os.CopyFS(filepath.Join(classes, "META-INF"), os.DirFS(filepath.Join(src, "META-INF"))); err != nil {
+		return err
+	}
+
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	err = fs.WalkDir(os.DirFS(classes), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -52,6 +52,7 @@ final class Service {
     ServerServiceDefinition.Builder service = ServerServiceDefinition.builder(NAME);
     unary(service, "Renew", Protocol.Renew.class, this::renew);
     unary(service, "SetTokens", Protocol.SetTokens.class, this::setTokens);
+    unary(service, "Executors", Executors.Supply.class, s -> Executors.exchange(root.sparkContext(), s));
     unary(service, "Stop", Protocol.Stop.class, this::stop);
     unary(service, "OpenSession", Protocol.OpenSession.class, this::open);
     unary(service, "CloseSession", Protocol.Ref.class, silent(sessions::close));
