@@ -103,6 +103,7 @@ func (m *Manager) newRecord(n need) record {
 		Cluster: n.Launch.Cluster, Runtime: n.Launch.Runtime, RunAs: n.Launch.RunAs, Queue: n.Launch.Queue,
 		DriverMemory: n.Launch.Conf["spark.driver.memory"],
 	}
+	r.Secrets = m.sealSecrets(r.ID, n.Launch)
 	r.enter(requested, "for "+describe(n.Claim))
 	return r
 }

@@ -81,6 +81,9 @@ func (m *Manager) attempt(e *engine, n need) error {
 	ctx, cancel := context.WithTimeout(e.ctx, n.Pool.LaunchTimeout)
 	defer cancel()
 	err := m.start(ctx, e, n, freeSlot)
+	if err != nil {
+		m.scrubLog(e, n.Launch)
+	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		m.mu.Lock()
 		last := e.last()
@@ -112,7 +115,7 @@ func (m *Manager) start(ctx context.Context, e *engine, n need, freeSlot func())
 	}
 	name := fmt.Sprintf("kitsune %s %s %s", n.Pool.Name, n.Claim.Owner, e.id)
 	if err := cluster.Launch(ctx, Spec{Launch: n.Launch, ID: e.id, Name: name, Labels: n.Labels(), Bootstrap: bootstrap}); err != nil {
-		return err
+		return scrubbed{err, n.Launch}
 	}
 	if !cluster.OnHost {
 		freeSlot()

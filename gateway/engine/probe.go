@@ -63,11 +63,11 @@ func (m *Manager) judge(e *engine, overdue bool) {
 	defer cancel()
 	status, err := m.cluster(e).Status(ctx, e.id)
 	m.mu.Lock()
-	leads, leaving := m.leads(), e.leaving
+	leads, leaving, r := m.leads(), e.leaving, e.record
 	m.mu.Unlock()
 	switch {
 	case err == nil && status.Phase == Ended && !leaving: // else it may have just been asked to
-		m.stop(e, status.Detail)
+		m.stop(e, m.scrub(r, status.Detail))
 	case overdue && leads:
 		m.stop(e, fmt.Sprintf("it did not answer for %s", m.ProbeTimeout))
 	}

@@ -37,6 +37,7 @@ type record struct {
 	RunAs        string `json:"run_as,omitempty"`
 	Queue        string `json:"queue,omitempty"`
 	DriverMemory string `json:"driver_memory,omitempty"`
+	Secrets      []byte `json:"secrets,omitempty"` // sealed; kept only to be hidden
 
 	// History has the launch's progress too, as repeats of a state with a new reason.
 	History []api.EngineEvent `json:"history"`

@@ -60,6 +60,17 @@ func (d Dir) Append(id, text string) error {
 	return d.Replace(id, end.Text)
 }
 
+// Rewrite passes an engine's file, if it has one, through a function, and keeps what Tail could reach.
+func (d Dir) Rewrite(id string, change func(string) string) error {
+	end, err := d.Tail(id, maxTail)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return d.Replace(id, change(end.Text))
+}
+
 // Tail returns an engine's last lines. Its error is fs.ErrNotExist if there is no file.
 func (d Dir) Tail(id string, lines int) (api.EngineLog, error) {
 	f, err := os.Open(d.Path(id))

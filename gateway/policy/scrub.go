@@ -32,9 +32,12 @@ func (l Launch) Secrets() []string {
 }
 
 // Scrub hides the launch's secrets in text that came from its engine. Spark quotes a value that it rejects.
-func (l Launch) Scrub(text string) string {
+func (l Launch) Scrub(text string) string { return Scrub(text, l.Secrets()) }
+
+// Scrub hides what Launch.Secrets once returned.
+func Scrub(text string, secrets []string) string {
 	var pairs []string
-	for _, value := range l.Secrets() {
+	for _, value := range secrets {
 		pairs = append(pairs, value, hiddenSecret)
 	}
 	return strings.NewReplacer(pairs...).Replace(text)

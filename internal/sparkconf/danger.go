@@ -34,10 +34,10 @@ var (
 		pyspark python r redaction remote security sparkr ssl submit ui user worker yarn`)
 
 	// Spark and its plugins name such settings consistently, so words also catch future ones.
-	sensitiveWords = wordSet(`acls agent auth catalog class classes classpath command committer credential credentials crypto dir
+	sensitiveWords = wordSet(`acls agent auth authorization authz catalog class classes classpath command committer credential credentials crypto dir
 		directory encryption env extension extensions factory filters host id impl implementation ivy jar jars java
 		kerberos keytab layout listener listeners location manager mapper maven metastore module password path plugin
-		plugins policy port principal provider providers pyspark python redaction registrator repositories sasl script secret
+		plugins policy port principal provider providers pyspark python ranger redaction registrator repositories sasl script secret
 		serde serializer signal ssl token tokens uri uris url user`)
 
 	sensitiveKeys = folded(`spark.sql.runSQLOnFiles spark.sql.*excludedRules spark.sql.sources.default spark.sql.variable.*

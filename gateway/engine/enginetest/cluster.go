@@ -49,6 +49,8 @@ type Cluster struct {
 	StartTime time.Duration
 	// Fate returns the status that a launch gets stuck in, or nil for one that succeeds.
 	Fate func(engine.Spec) *engine.Status
+	// Refuse, if set, is why each submission fails.
+	Refuse func(engine.Spec) error
 	// Script answers statements. Without one, each succeeds with no rows.
 	Script Script
 	// Issue makes the tokens of an engine that asks for them.
@@ -154,6 +156,9 @@ type launcher struct {
 }
 
 func (l *launcher) Launch(_ context.Context, spec engine.Spec) error {
+	if l.Refuse != nil {
+		return l.Refuse(spec)
+	}
 	e := newEngine(l.Script)
 	if l.Fate != nil {
 		e.stuck = l.Fate(spec)
