@@ -155,6 +155,10 @@ type Statement struct {
 	SQL    string `json:"sql"`
 	Call   string `json:"call,omitempty"`
 	Args   any    `json:"args,omitempty"`
+	// Request is a call's input in its client's own encoding. MaxRows, unless it is 0, bounds the rows
+	// that such a call may use in ways that the gateway cannot count.
+	Request []byte `json:"request,omitempty"`
+	MaxRows int64  `json:"max_rows,omitempty"`
 	// Reset and Settings change the session before the statement. Overlay holds for it alone.
 	Reset     []string          `json:"reset"`
 	Settings  map[string]string `json:"settings"`
@@ -174,6 +178,8 @@ type Event struct {
 
 	// Report comes alone, together with the error or io.EOF that ends the statement.
 	Report *Report `json:"report"`
+
+	Connect *ConnectEvent `json:"connect"`
 
 	Batch arrow.RecordBatch `json:"-"`
 	Size  int64             `json:"-"` // of Batch, for Ack

@@ -29,7 +29,7 @@ import org.apache.spark.sql.types.YearMonthIntervalType;
 import scala.Option;
 
 /** How a result's columns travel: their types, their time zone, and which go as finished text. */
-final class Layout implements Serializable {
+class Layout implements Serializable {
   private static final long serialVersionUID = 1;
 
   /** The gateway extends a zone's rules past this point by their 400-year cycle. */

@@ -89,7 +89,11 @@ final class Operation {
       // Otherwise Spark walks the stack to name every RDD and job.
       context.setLocalProperty("callSite.short", statement.operation());
       context.setLocalProperty("callSite.long", statement.operation());
-      Query.run(this);
+      if (statement.call() != null && statement.call().startsWith(Session.CONNECT)) {
+        session.connect(statement.session()).run(this);
+      } else {
+        Query.run(this);
+      }
     } catch (Throwable thrown) {
       failure = Failures.describe(cancelled ? Failures.cancelled() : thrown);
       report.failed(cancelled ? Failures.cancelled() : thrown);

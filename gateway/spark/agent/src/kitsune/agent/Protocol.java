@@ -86,6 +86,8 @@ final class Protocol {
       String sql,
       String call,
       JsonNode args,
+      byte[] request,
+      long maxRows,
       Map<String, String> settings,
       List<String> reset,
       Map<String, String> overlay,

@@ -41,10 +41,10 @@ final class Query {
   private final Layout layout;
   private final Runnable undoOverlay;
 
-  private Query(Operation operation, Dataset<Row> result, Runnable undoOverlay) {
+  private Query(Operation operation, Dataset<Row> result, Layout layout, Runnable undoOverlay) {
     this.operation = operation;
     this.execution = result.queryExecution();
-    this.layout = new Layout(result.schema(), result.sparkSession().sessionState().conf());
+    this.layout = layout;
     this.undoOverlay = undoOverlay;
   }
 
@@ -59,10 +59,17 @@ final class Query {
               ? spark.sql(statement.sql())
               : Metadata.call(spark, statement.call(), statement.args());
       operation.report.planned(result.queryExecution());
-      new Query(operation, result, undoOverlay).run();
+      Layout layout = new Layout(result.schema(), spark.sessionState().conf());
+      new Query(operation, result, layout, undoOverlay).run();
     } finally {
       undoOverlay.run();
     }
+  }
+
+  /** Sends the rows of a result that was not written as SQL. */
+  static void send(Operation operation, Dataset<Row> result, Layout layout) {
+    operation.report.planned(result.queryExecution());
+    new Query(operation, result, layout, () -> {}).run();
   }
 
   private void run() {

@@ -14,6 +14,9 @@ import scala.jdk.javaapi.CollectionConverters;
 
 /** One client's Spark session, and the identity that its statements run under. */
 final class Session {
+  /** Begins the name of each call that carries a Spark Connect request. */
+  static final String CONNECT = "connect.";
+
   final String user;
   final SparkSession spark;
 
@@ -25,6 +28,8 @@ final class Session {
 
   /** The gateway's sealed state of a durable session, or null. */
   volatile String record;
+
+  private Connect connect;
 
   // Guarded by Sessions.
   String node;
@@ -57,6 +62,14 @@ final class Session {
     CurrentUserContext.CURRENT_USER().set(user);
     SparkSession.setActiveSession(spark);
     Thread.currentThread().setContextClassLoader(spark.sharedState().jarClassLoader());
+  }
+
+  /** Made on first use, so that an engine that serves only SQL never loads Spark Connect's planner. */
+  synchronized Connect connect(String id) {
+    if (connect == null) {
+      connect = new Connect(this, id);
+    }
+    return connect;
   }
 
   /** Applies a statement's settings, and returns the action that takes its overlay off again. */
@@ -117,6 +130,11 @@ final class Session {
 
   void close() {
     operations.values().forEach(Operation::cancel);
+    synchronized (this) {
+      if (connect != null) {
+        connect.close();
+      }
+    }
     // Dropping a view frees what was cached under it, which would otherwise outlive the session.
     for (String view :
         CollectionConverters.asJava(spark.sessionState().catalog().getTempViewNames())) {
