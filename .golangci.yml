@@ -55,7 +55,7 @@ linters:
             - pkg: github.com/kitsune-sql/terraform-provider-kitsune/test
               desc: test code never ships
         front-ends:
-          files: ["${base-path}/gateway/hs2/**", "${base-path}/gateway/admin/**", "!$test"]
+          files: ["${base-path}/gateway/hs2/**", "${base-path}/gateway/connect/**", "${base-path}/gateway/admin/**", "!$test"]
           deny:
             - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine
               desc: front ends know sessions, not engines
@@ -67,6 +67,8 @@ linters:
           files: ["${base-path}/gateway/auth/**", "${base-path}/gateway/config/**", "${base-path}/gateway/engine/**", "${base-path}/gateway/launch/**", "${base-path}/gateway/policy/**", "${base-path}/gateway/session/**", "${base-path}/gateway/spark/**", "${base-path}/gateway/store/**", "!$test"]
           deny:
             - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2
+              desc: only front ends know a wire protocol
+            - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/connect
               desc: only front ends know a wire protocol
             - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin
               desc: only front ends know a wire protocol

@@ -43,9 +43,11 @@ func (g *Gateway) register(ctx context.Context, d DiscoverySettings, version str
 	if err != nil {
 		return fmt.Errorf("namespace: %w", err)
 	}
-	i := slices.IndexFunc(g.settings.Listeners, func(l transport.Settings) bool { return d.Listener == "" || l.Address == d.Listener })
+	i := slices.IndexFunc(g.settings.Listeners, func(l transport.Settings) bool {
+		return !l.IsConnect() && (d.Listener == "" || l.Address == d.Listener)
+	})
 	if i < 0 {
-		return fmt.Errorf("listener: none has the address %q", d.Listener)
+		return fmt.Errorf("listener: none that speaks HiveServer2 has the address %q", d.Listener)
 	}
 	e, err := g.endpoint(i, d.Advertise, login)
 	if err != nil {

@@ -31,11 +31,11 @@ func (g *Gateway) endpoint(listener int, advertise string, login *auth.Authentic
 	return e, err
 }
 
-// jdbcURLs returns one for each listener whose address can be told.
+// jdbcURLs returns one for each HiveServer2 listener whose address can be told.
 func (g *Gateway) jdbcURLs(login *auth.Authenticator) (urls []string) {
-	for i := range g.settings.Listeners {
+	for i, l := range g.settings.Listeners {
 		e, err := g.endpoint(i, "", login)
-		if err != nil {
+		if err != nil || l.IsConnect() {
 			continue
 		}
 		url := "jdbc:hive2://" + net.JoinHostPort(e.host, e.port) + "/default"

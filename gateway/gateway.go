@@ -19,6 +19,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/backup"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/config"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/connect"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/hs2"
@@ -169,6 +170,7 @@ func (g *Gateway) Run(ctx, hurry context.Context) error {
 		front.ForwardTo(g.peers)
 		workers.Go(func() { g.servePeers(front) })
 	}
+	g.sql.ServeConnect(connect.New(g.sessions).Serve)
 	g.sql.Start(g.monitor.Time(front))
 
 	if g.runtimes.missing != nil {

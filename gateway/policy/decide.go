@@ -32,6 +32,8 @@ func (s *Snapshot) Decide(id auth.Identity, req Request) (*Placement, error) {
 		return nil, refuseBy(policy.ref, Denied, "%s denies %s: %s", policy.ref, sub.user, cmp.Or(policy.spec.Message, "ask an administrator for access"))
 	case policy.broken != nil:
 		return nil, policy.broken
+	case req.SparkConnect && !valueOr(policy.spec.AllowSparkConnect, false):
+		return nil, refuseBy(policy.ref, ProtocolRefused, "%s does not admit %s over Spark Connect; an administrator can set its allow_spark_connect", policy.ref, sub.user)
 	}
 
 	p, err := s.place(*sub, &req, policy, policy.spec.Pool)
@@ -111,7 +113,7 @@ func (s *Snapshot) place(sub subject, req *Request, policy *sharePolicy, poolNam
 		return nil, refuseBy(policy.ref, Misconfigured, "an administrator must correct %s: %v", policy.ref, err)
 	}
 	p := &Placement{
-		Policy: policy.ref.Name, Group: group, Limits: policy.limits,
+		Policy: policy.ref.Name, Group: group, Limits: policy.limitsFor(req),
 		Catalog: req.Catalog, Database: req.Database, Name: req.Name, Variables: req.Variables, Options: req.Options,
 		grants: grants{
 			lists: s.allowlists.all(&sub), user: sub.user, pool: pool,

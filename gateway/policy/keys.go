@@ -64,7 +64,8 @@ var options = map[string][]string{
 var inert = glob.NewSet(appNameKey, "kyuubi.client.*", "kyuubi.operation.incremental.collect",
 	"kyuubi.engine.spark.operation.incremental.collect", "kyuubi.session.engine.launch.async",
 	"hive.resultset.use.unique.column.names", "hive.server2.logging.operation.*", "hive.query.id", "hive.query.tag",
-	"spark.sql.thriftServer.incrementalCollect", "airflow.ctx.*")
+	"spark.sql.thriftServer.incrementalCollect", "airflow.ctx.*",
+	"spark.sql.execution.arrow.pyspark.enabled", "spark.sql.execution.arrow.pyspark.fallback.enabled")
 
 type class int
 

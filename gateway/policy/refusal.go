@@ -15,6 +15,7 @@ const (
 	ImpersonationRefused Code = "impersonation"
 	NoPolicy             Code = "no_policy"
 	Denied               Code = "denied"
+	ProtocolRefused      Code = "protocol"
 	SharingRefused       Code = "sharing"
 	QueueRefused         Code = "queue"
 	SettingRefused       Code = "setting"

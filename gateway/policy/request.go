@@ -21,6 +21,7 @@ type Request struct {
 	Queue             string
 	Catalog, Database string
 	Name              string
+	SparkConnect      bool // the client speaks that protocol; no configuration key sets this
 
 	Settings  map[string]string // by canonical key
 	Variables map[string]string

@@ -60,6 +60,18 @@ func newSharePolicy(p api.SharePolicy) *sharePolicy {
 	return compiled
 }
 
+// connectIdleTimeout is Spark Connect's own. Its sessions outlive their connections, so a script
+// that exits without stopping its session holds an engine this long.
+const connectIdleTimeout = time.Hour
+
+func (p *sharePolicy) limitsFor(req *Request) Limits {
+	limits := p.limits
+	if req.SparkConnect && valueOr(p.spec.Limits, api.Limits{}).SessionIdleTimeout == "" {
+		limits.SessionIdleTimeout = connectIdleTimeout
+	}
+	return limits
+}
+
 // group returns the session's group, which is empty if the policy offers the user none. A policy
 // that names no groups offers all of the user's.
 func (p *sharePolicy) group(s *subject, picked string) (string, error) {

@@ -32,6 +32,10 @@ type Statement struct {
 	Memo    string            // the front end's own; it stays with the operation if its session moves
 	Call    string
 	Args    any
+	Request []byte // for a call, as the client encoded it
+	// Aside marks a call that reads no data and that clients make unasked. It waits in no queue, and
+	// is reported only if it is refused.
+	Aside bool
 }
 
 // Execute starts a statement, and never waits for Spark.
@@ -44,7 +48,7 @@ func (s *Session) Execute(_ context.Context, statement Statement) (*Operation, e
 		return nil, s.turnAway(statement, err)
 	}
 	cold := s.launch.Status().State == Running
-	o.note(func(t *trace) { t.text, t.cold = redacted(statement), cold })
+	o.note(func(t *trace) { t.text, t.cold, t.aside = redacted(statement), cold, statement.Aside })
 	s.mu.Lock()
 	if s.statements++; s.statements == 1 || cold {
 		o.log.earlier = &s.launch.log
@@ -98,11 +102,13 @@ func (o *Operation) run(statement Statement) error {
 
 	o.note(func(t *trace) { t.queued = time.Now() })
 	p := s.grants.current()
-	leave, err := o.awaitTurn(p)
-	if err != nil {
-		return err
+	if !statement.Aside {
+		leave, err := o.awaitTurn(p)
+		if err != nil {
+			return err
+		}
+		defer leave()
 	}
-	defer leave()
 	// The launch and the queue can take long enough for the policy to change.
 	if err := s.Err(); err != nil {
 		return err
@@ -201,6 +207,8 @@ func (o *Operation) stream(request spark.Statement, p *policy.Placement) error {
 			o.log.add(*event.Note)
 		case event.Progress != nil:
 			o.progress(*event.Progress)
+		case event.Connect != nil:
+			o.hear(event.Connect)
 		case event.Batch != nil && schema != nil:
 			rows, bytes = rows+event.Batch.NumRows(), bytes+event.Size
 			o.note(func(t *trace) { t.rows, t.bytes = rows, bytes })

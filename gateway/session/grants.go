@@ -21,6 +21,7 @@ const maxSet = 1000
 type grants struct {
 	principal auth.Principal
 	config    map[string]string
+	connect   bool // whether the client speaks Spark Connect
 	request   policy.Request
 
 	mu        sync.Mutex
@@ -140,7 +141,7 @@ func (g *grants) prepare(s Statement, log func(string)) (out spark.Statement, er
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	p := g.placement
-	out = spark.Statement{Call: s.Call, Args: s.Args, AllowCode: p.AllowCode}
+	out = spark.Statement{Call: s.Call, Args: s.Args, Request: s.Request, AllowCode: p.AllowCode, MaxRows: p.Limits.MaxResultRows}
 	var variables map[string]string
 	for key, value := range s.Overlay {
 		c, err := p.Set(key, value)

@@ -104,26 +104,29 @@ func Start(o Options) *Manager {
 // already running. Otherwise statements wait, with the launch's progress in their log. The memo is
 // the front end's own, and stays with the session if it moves to another node.
 func (m *Manager) Open(ctx context.Context, p auth.Principal, config map[string]string, memo string) (*Session, error) {
+	return m.openAs(ctx, &grants{principal: p, config: config}, memo)
+}
+
+func (m *Manager) openAs(ctx context.Context, g *grants, memo string) (*Session, error) {
 	if m.draining.Load() {
 		return nil, &Absent{err: errDraining}
 	}
 	began := time.Now()
-	s, err := m.open(ctx, p, config, memo)
+	s, err := m.open(ctx, g, memo)
 	if err != nil {
-		m.Log.Info("session refused", "user", p.Name, "client", p.Address, "reason", err)
-		m.refused(p, config, err)
+		m.Log.Info("session refused", "user", g.principal.Name, "client", g.principal.Address, "reason", err)
+		m.refused(g, err)
 		return nil, withState(err, stateRejected)
 	}
 	m.Observer.Opened(s.origin(), time.Since(began))
 	return s, nil
 }
 
-func (m *Manager) open(ctx context.Context, p auth.Principal, config map[string]string, memo string) (*Session, error) {
-	request, err := policy.ParseRequest(config)
-	if err != nil {
+func (m *Manager) open(ctx context.Context, g *grants, memo string) (_ *Session, err error) {
+	if g.request, err = policy.ParseRequest(g.config); err != nil {
 		return nil, inLayer(layerPolicy, err)
 	}
-	g := &grants{principal: p, config: config, request: request}
+	g.request.SparkConnect = g.connect
 	if err := g.decide(ctx, m.Snapshot(), m.Directory); err != nil {
 		return nil, inLayer(layerDirectory, err)
 	}

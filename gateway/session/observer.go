@@ -89,13 +89,15 @@ func (m *Manager) barred(id auth.Identity, pool string) error {
 	return inLayer(layerGateway, m.Gate(id, pool))
 }
 
-func (m *Manager) refused(p auth.Principal, config map[string]string, err error) {
-	request, _ := policy.ParseRequest(config) // for the proxy user, if it can be read at all
+func (m *Manager) refused(g *grants, err error) {
+	p := g.principal
 	fault := faultOf(err, layerGateway)
 	fault.SQLState = cmp.Or(fault.SQLState, stateRejected)
 	// The name may be the very thing that was refused, and so of any size.
-	user := fmt.Sprintf("%.256s", cmp.Or(request.ProxyUser, p.Name))
-	m.Observer.Refused(originOf(auth.Identity{Authenticated: p.Name, User: user, Address: p.Address}), fault)
+	user := fmt.Sprintf("%.256s", cmp.Or(g.request.ProxyUser, p.Name))
+	who := originOf(auth.Identity{Authenticated: p.Name, User: user, Address: p.Address})
+	who.Protocol = g.protocol()
+	m.Observer.Refused(who, fault)
 }
 
 func originOf(id auth.Identity) api.Origin {
@@ -110,6 +112,7 @@ func (s *Session) origin() api.Origin {
 	o, p, held := originOf(s.identity), s.grants.current(), s.ticket.Load().Engine()
 	o.Session, o.Policy, o.Pool, o.Queue = s.id, p.Policy, held.Claim.Pool, cmp.Or(held.Claim.Queue, p.Engine.Launch.Queue)
 	o.Engine, o.ApplicationID, o.Labels = held.ID, held.ApplicationID, p.Engine.Labels()
+	o.Protocol = s.grants.protocol()
 	return o
 }
 

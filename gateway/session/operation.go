@@ -54,6 +54,8 @@ type Operation struct {
 	schema *result.Schema
 	clock  *clock
 	trace  trace
+
+	replies Replies
 }
 
 func (s *Session) newOperation(memo string) *Operation {
@@ -61,6 +63,9 @@ func (s *Session) newOperation(memo string) *Operation {
 	o.handle = s.m.newHandle(operationHandle, s.ticket.Load().Engine().ID, s.identity.Authenticated)
 	o.ctx, o.end = context.WithCancelCause(s.ctx)
 	o.used.touch()
+	if s.grants.connect {
+		o.cursor.spool.stopped = errForwardOnly
+	}
 	return o
 }
 

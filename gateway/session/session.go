@@ -204,7 +204,7 @@ func (s *Session) openIn(held engine.Holding) error {
 	for _, note := range p.Notes {
 		s.launch.log.add(note)
 	}
-	session := spark.Session{ID: s.id, Node: s.m.Engines.Node, User: s.identity.User, Settings: p.Settings, Record: s.record()}
+	session := spark.Session{ID: s.id, Node: s.m.Engines.Node, User: s.identity.User, Settings: s.grants.engineSettings(p), Record: s.record()}
 	if s.durable {
 		session.KeepMillis = cmp.Or(p.Limits.SessionIdleTimeout, defaultKeep).Milliseconds()
 	}

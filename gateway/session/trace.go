@@ -18,6 +18,7 @@ type trace struct {
 	// text gives the redacted SQL and its hash.
 	text                  func() (string, string)
 	cold                  bool // whether it came before its session had an engine
+	aside                 bool
 	queued, sent, offered time.Time
 	rows, bytes           int64
 	report                *spark.Report // nil unless the engine saw it to its end
@@ -177,7 +178,9 @@ func (o *Operation) observe(err error) {
 			s.State = api.StatementRefused
 		}
 	}
-	o.session.m.Observer.Ended(s)
+	if !t.aside || s.State == api.StatementRefused {
+		o.session.m.Observer.Ended(s)
+	}
 }
 
 // turnAway reports a statement that was never admitted, and returns its error.

@@ -27,6 +27,7 @@ type Origin struct {
 	AuthenticatedUser string            `json:"authenticated_user" doc:"User that logged in."`
 	ClientAddress     string            `json:"client_address,omitzero" doc:"Address of the client."`
 	Session           string            `json:"session,omitzero" doc:"Identifier of the session."`
+	Protocol          string            `json:"protocol,omitzero" doc:"spark_connect, or omitted for HiveServer2."`
 	Policy            string            `json:"policy,omitzero" doc:"Share policy that admitted the session."`
 	Pool              string            `json:"pool,omitzero" doc:"Engine pool that serves it."`
 	Queue             string            `json:"queue,omitzero" doc:"Queue of its engine."`

@@ -34,6 +34,7 @@ type SharePolicy struct {
 	AllowedShareLevels []string `json:"allowed_share_levels,omitzero" doc:"Other levels that a client may choose with kyuubi.engine.share.level."`
 	RunAs              string   `json:"run_as,omitzero" doc:"User that the engines run as on YARN, one of the cluster's run_as_users; {group} stands for the session's group. Required there at levels GROUP and SERVER. Omitted: the session's user."`
 	AllowedSubdomains  []string `json:"allowed_subdomains,omitzero" doc:"Names that a client may give in kyuubi.engine.share.level.subdomain to get a separate engine; * is a wildcard. Omitted: none."`
+	AllowSparkConnect  *bool    `json:"allow_spark_connect,omitzero" doc:"Whether Spark Connect clients, such as PySpark, are admitted beside HiveServer2's. Their UDFs and artifacts also need an allowlist with allow_code. Omitted: false."`
 
 	Limits  *Limits           `json:"limits,omitzero" doc:"Limits on the sessions that this policy admits."`
 	Prewarm *Prewarm          `json:"prewarm,omitzero" doc:"Engines to keep running for known users, on a weekly schedule."`
@@ -50,7 +51,7 @@ type Limits struct {
 	MaxStatementsPerEngine *int `json:"max_statements_per_engine,omitzero" doc:"Most running statements on one engine; more wait in a queue. Omitted or 0: no limit."`
 	MaxQueuedStatements    *int `json:"max_queued_statements,omitzero" doc:"Most statements of one user waiting for their turn; more are refused. Omitted: 1000. 0: no limit."`
 
-	SessionIdleTimeout   string `json:"session_idle_timeout,omitzero" doc:"How long an unused session stays open. Omitted: 6h. 0: no limit."`
+	SessionIdleTimeout   string `json:"session_idle_timeout,omitzero" doc:"How long an unused session stays open. Omitted: 6h, and 1h for Spark Connect. 0: no limit."`
 	OperationIdleTimeout string `json:"operation_idle_timeout,omitzero" doc:"How long a statement that its client no longer polls or fetches is kept. Omitted: 3h. 0: no limit."`
 	StatementTimeout     string `json:"statement_timeout,omitzero" doc:"How long a statement may run. Omitted or 0: no limit."`
 

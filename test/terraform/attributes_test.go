@@ -52,6 +52,7 @@ func filled(variant int) []api.Resource {
 		api.SharePolicy{
 			Name: "x", Priority: number(0, -5), Match: match(), Effect: text("allow", "ALLOW"), Pool: text("a", "b"), FallbackPool: text("b", "a"),
 			ShareLevel: text("group", "SERVER"), RunAs: text("svc-{group}", "etl"), AllowedShareLevels: list("USER", "connection USER"), AllowedSubdomains: list("x", "y-*"), Labels: labels,
+			AllowSparkConnect: new(variant == 1),
 			Limits: &api.Limits{
 				MaxEnginesPerUser: number(0, 1), MaxSessionsPerUser: number(2, 3), MaxSessionsPerAddress: number(4, 5), MaxSessions: number(6, 7),
 				MaxStatementsPerUser: number(8, 9), MaxStatementsPerEngine: number(10, 11), MaxQueuedStatements: number(12, 13),

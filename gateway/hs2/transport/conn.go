@@ -61,10 +61,12 @@ func (l *listener) serve(socket *net.TCPConn, full bool) {
 	switch {
 	case full:
 		c.refuse(fmt.Errorf("%w of %d: close idle connections or try again later", errFull, l.MaxConnections))
+	case err != nil && l.IsConnect() && c.protocol == grpcProtocol:
+		l.http.serve(c, err) // a gRPC client hears a reason only in answer to a call, and else retries
 	case err != nil:
 		c.refuse(err)
 	case l.http != nil:
-		l.http.serve(c)
+		l.http.serve(c, nil)
 	default:
 		c.serveBinary()
 	}
@@ -96,7 +98,7 @@ func (c *conn) open() error {
 	}
 	if l.tls != nil && c.protocol != proxyProtocol {
 		if c.protocol != tlsProtocol {
-			return errors.New("this listener requires TLS: add ssl=true to the JDBC URL")
+			return errors.New("this listener requires TLS: add " + l.tlsParameter(" to "))
 		}
 		if err := c.startTLS(); err != nil {
 			return err

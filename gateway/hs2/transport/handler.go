@@ -1,6 +1,7 @@
 // Package transport carries HiveServer2 messages between clients and a Handler. It owns the
-// listeners, TLS, the login exchange and the framing of the binary and HTTP transports. It must
-// not know what a message means, nor what a session is.
+// listeners, TLS, the login exchange and the framing of the binary and HTTP transports, and does
+// the same for Spark Connect's gRPC calls. It must not know what a message means, nor what a
+// session is.
 package transport
 
 import (

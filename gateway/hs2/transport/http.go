@@ -23,7 +23,7 @@ const (
 	httpIdleTimeout = time.Hour // longer than any balancer's, so that we are not the one to close
 )
 
-// httpServer runs net/http over the connections that its listener has opened, so that both
+// httpServer runs net/http, or gRPC, over the connections that its listener has opened, so that all
 // transports share limits, TLS and the PROXY protocol.
 type httpServer struct {
 	*listener
@@ -35,6 +35,7 @@ type httpConn struct {
 	net.Conn
 	peer     auth.Client
 	socket   *net.TCPConn
+	refusal  error // what each gRPC call on it is told
 	loggedIn atomic.Bool
 	close    func()
 }
@@ -46,6 +47,10 @@ func newHTTPServer(l *listener) *httpServer {
 }
 
 func (h *httpServer) run() {
+	if h.IsConnect() {
+		h.runConnect()
+		return
+	}
 	server := http.Server{
 		Handler:           h,
 		MaxHeaderBytes:    maxHeaderSize,
@@ -74,9 +79,9 @@ func (h *httpServer) Addr() net.Addr { return h.socket.Addr() }
 func (h *httpServer) Close() error   { return nil }
 
 // serve lends c to net/http until that closes it.
-func (h *httpServer) serve(c *conn) {
+func (h *httpServer) serve(c *conn, refusal error) {
 	closed := make(chan struct{})
-	lent := &httpConn{Conn: c.buffered(), peer: c.client, socket: c.socket, close: sync.OnceFunc(func() { close(closed) })}
+	lent := &httpConn{Conn: c.buffered(), peer: c.client, socket: c.socket, refusal: refusal, close: sync.OnceFunc(func() { close(closed) })}
 	_ = c.socket.SetDeadline(time.Time{})
 	stranger := time.AfterFunc(time.Until(c.deadline), func() {
 		if !lent.loggedIn.Load() {
@@ -99,17 +104,22 @@ func (c *httpConn) Close() error {
 // CloseWrite lets net/http deliver a refusal to a client that is still sending.
 func (c *httpConn) CloseWrite() error { return c.socket.CloseWrite() }
 
+// clientOf returns who sent a request, which behind a proxy is not the connection's peer.
+func (h *httpServer) clientOf(conn *httpConn, header http.Header) (client auth.Client, err error) {
+	client = conn.peer
+	client.Address, err = h.forwardedFor(client.Address, header)
+	if h.trusts(conn.peer.Address) && !h.ProxyProtocol {
+		client.Certificate = nil // the proxy's own, which must not log in all its clients
+	}
+	return client, err
+}
+
 func (h *httpServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	conn, _ := r.Context().Value(httpConnKey{}).(*httpConn)
-	client := conn.peer
+	client, err := h.clientOf(conn, r.Header)
 	refuse := func(status int, cause error) {
 		h.log.Warn("request refused", "client", client.Address, "cause", cause)
 		http.Error(w, "Kitsune: "+cause.Error(), status)
-	}
-	var err error
-	client.Address, err = h.forwardedFor(client.Address, r.Header)
-	if h.trusts(conn.peer.Address) && !h.ProxyProtocol {
-		client.Certificate = nil // the proxy's own, which must not log in all its clients
 	}
 	switch {
 	case err != nil:

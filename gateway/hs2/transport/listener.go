@@ -49,12 +49,15 @@ func newListener(server *Server, s Settings, login *auth.Authenticator, log *slo
 		if l.tls, err = s.TLS.Config(log); err != nil {
 			return nil, fmt.Errorf("tls: %w", err)
 		}
+		if l.IsConnect() {
+			l.tls = withHTTP2(l.tls)
+		}
 	}
 	if l.socket, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, err
 	}
 	l.log = log.With("listener", l.socket.Addr().String())
-	if l.Transport == httpTransport {
+	if l.Transport != binaryTransport {
 		l.http = newHTTPServer(l)
 	}
 	return l, nil

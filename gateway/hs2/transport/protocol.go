@@ -17,6 +17,7 @@ const (
 	bareProtocol   // Thrift with no SASL and no frames: NOSASL
 	framedProtocol // Thrift's framed transport, which HiveServer2 does not use
 	httpProtocol
+	grpcProtocol // HTTP/2
 	tlsProtocol
 	proxyProtocol
 )
@@ -39,6 +40,8 @@ func (c *conn) detect() error {
 		c.protocol = tlsProtocol
 	case bytes.HasPrefix(start, []byte("PROXY ")) || bytes.HasPrefix(start, []byte("\r\n\r\n\x00")):
 		c.protocol = proxyProtocol
+	case bytes.HasPrefix(start, []byte("PRI ")):
+		c.protocol = grpcProtocol
 	case first >= 'A' && first <= 'Z':
 		c.protocol = httpProtocol
 	default:
@@ -51,9 +54,13 @@ func (c *conn) detect() error {
 func (l *listener) speaks(p protocol) error {
 	switch {
 	case p == tlsProtocol:
-		return errors.New("this listener does not use TLS: remove ssl=true from the JDBC URL")
+		return errors.New("this listener does not use TLS: remove " + l.tlsParameter(" from "))
 	case p == proxyProtocol:
 		return errors.New("a PROXY header came from a peer that this listener's trusted_proxies and proxy_protocol do not allow to send one")
+	case l.IsConnect():
+		return speaksConnect(p)
+	case p == grpcProtocol:
+		return errors.New("this listener speaks HiveServer2: Spark Connect clients need one with transport: connect")
 	case l.http != nil && p == httpProtocol, l.http == nil && p == saslProtocol:
 		return nil
 	case l.http != nil:
@@ -66,6 +73,14 @@ func (l *listener) speaks(p protocol) error {
 		return errors.New("this listener speaks HiveServer2's binary transport, not HTTP: remove transportMode=http from the JDBC URL")
 	}
 	return errors.New("this listener speaks HiveServer2's binary transport, which begins with a SASL login")
+}
+
+// tlsParameter names what turns TLS on in this listener's clients, and where it goes.
+func (l *listener) tlsParameter(preposition string) string {
+	if l.IsConnect() {
+		return "use_ssl=true" + preposition + "the connection string"
+	}
+	return "ssl=true" + preposition + "the JDBC URL"
 }
 
 // refusal returns cause in the form that a client of p shows to its user.

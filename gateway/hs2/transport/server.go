@@ -25,6 +25,7 @@ type Signer interface {
 type Server struct {
 	listeners []*listener
 	handler   Handler
+	calls     Calls
 	signer    Signer
 
 	ctx     context.Context // ends at Close
@@ -71,8 +72,8 @@ func (s *Server) Start(h Handler) {
 	}
 }
 
-// StopAccepting closes the binary listeners and lets their connections go on. HTTP listeners stay
-// open until Close, because an HTTP client may need a new connection to fetch its result.
+// StopAccepting closes the binary listeners and lets their connections go on. The others stay
+// open until Close, because their clients may need a new connection to fetch a result.
 func (s *Server) StopAccepting() {
 	for _, l := range s.listeners {
 		if l.http == nil {

@@ -18,7 +18,7 @@ import (
 // Settings is one element of `listeners`.
 type Settings struct {
 	Address   string             `yaml:"address"`
-	Transport string             `yaml:"transport"` // binary, the default, or http
+	Transport string             `yaml:"transport"` // binary, the default, http, or connect
 	TLS       *tlsfiles.Settings `yaml:"tls"`
 
 	// Methods narrows the configured ways to log in. Omitted, all are accepted.
@@ -33,7 +33,7 @@ type Settings struct {
 	CookieLifetime units.Duration `yaml:"cookie_lifetime"`
 
 	// TrustedProxies are believed about their clients' addresses: by the PROXY protocol on a binary
-	// listener, and by X-Forwarded-For on an HTTP one unless ProxyProtocol is set.
+	// listener, and by X-Forwarded-For on the others unless ProxyProtocol is set.
 	TrustedProxies []Network `yaml:"trusted_proxies"`
 	ProxyProtocol  bool      `yaml:"proxy_protocol"`
 	// ProxyEndsTLS says that clients reach the proxies over TLS. Only the proxies may then connect.
@@ -85,11 +85,11 @@ func (s Settings) resolve(login *auth.Authenticator, loopback bool) (Settings, e
 
 func (s Settings) checkShape() error {
 	switch {
-	case s.Transport != binaryTransport && s.Transport != httpTransport:
-		return fmt.Errorf("transport %q is neither binary nor http", s.Transport)
-	case s.Transport == httpTransport && (s.QOP != nil || s.AllowNoSASL):
+	case s.Transport != binaryTransport && s.Transport != httpTransport && s.Transport != connectTransport:
+		return fmt.Errorf("transport %q is not binary, http or connect", s.Transport)
+	case s.Transport != binaryTransport && (s.QOP != nil || s.AllowNoSASL):
 		return errors.New("sasl_qop and allow_nosasl apply only to transport: binary")
-	case s.Transport == binaryTransport && (s.HTTPPath != "" || s.CookieLifetime != 0):
+	case s.Transport != httpTransport && (s.HTTPPath != "" || s.CookieLifetime != 0):
 		return errors.New("http_path and cookie_lifetime apply only to transport: http")
 	case s.QOP != nil && len(s.QOP) == 0:
 		return errors.New("sasl_qop is empty: list some of auth, auth-int and auth-conf, or omit it")
@@ -108,6 +108,10 @@ func (s Settings) checkSafety(login *auth.Authenticator, loopback, private bool)
 	switch {
 	case login.Open() && !loopback:
 		return errors.New("no authentication is configured, so anyone could connect as anyone: listen on 127.0.0.1, or add an authentication section")
+	case s.IsConnect() && !private:
+		return errors.New("passwords, tokens and rows would cross the network in the clear: add tls, or proxy_ends_tls")
+	case s.IsConnect() && !login.Open() && !certificates && !login.AcceptsSecrets():
+		return errors.New("nobody could log in: Spark Connect clients have no Kerberos, so add a password method, oidc, or certificate with a client_ca_file")
 	case !private && login.AcceptsSecrets():
 		return errors.New("passwords and tokens would cross the network in the clear: add tls, or proxy_ends_tls, or set methods: [kerberos]")
 	case !private && s.Transport == httpTransport:
