@@ -49,7 +49,7 @@ func Open(ctx context.Context, s store.Store, host api.Host, keys *keyring.Keyri
 	if err != nil {
 		return nil, fmt.Errorf("load the configuration: %w", err)
 	}
-	for _, p := range st.problems().Errors() {
+	for _, p := range st.whole().Check(host).Errors() {
 		log.Warn("a stored resource does not fit this host, and sessions that reach it are refused", "problem", p.String())
 	}
 	return r, nil

@@ -13,10 +13,11 @@ import (
 type state struct {
 	head  int64   // version of headKey
 	items []*item // by kind, then name
+	host  api.Host
 
 	// These are worked out on first use, so a burst of writes compiles few snapshots.
 	snapshot func() *policy.Snapshot
-	problems func() api.Problems
+	whole    func() api.Config
 
 	replaced chan struct{}
 }
@@ -30,8 +31,9 @@ func newState(items []*item, host api.Host) *state {
 	})
 	return &state{
 		items:    items,
+		host:     host,
 		snapshot: sync.OnceValue(func() *policy.Snapshot { return policy.Compile(whole(), host) }),
-		problems: sync.OnceValue(func() api.Problems { return whole().Check(host) }),
+		whole:    whole,
 		replaced: make(chan struct{}),
 	}
 }
@@ -68,9 +70,13 @@ func (st *state) with(ref api.Ref, it *item) []*item {
 // brokenSince returns the errors that a write to ref is to blame for. Another resource that was
 // already broken, say by an edit to the server's file, blocks nothing.
 func (st *state) brokenSince(before *state, ref api.Ref) api.Problems {
+	broken := st.whole().CheckAfter(ref, st.host).Errors()
+	if len(broken) == 0 {
+		return nil
+	}
 	known := map[string]bool{}
-	for _, p := range before.problems().Errors() {
+	for _, p := range before.whole().CheckAfter(ref, st.host).Errors() {
 		known[p.String()] = p.Resource != ref
 	}
-	return slices.DeleteFunc(st.problems().Errors(), func(p api.Problem) bool { return known[p.String()] })
+	return slices.DeleteFunc(broken, func(p api.Problem) bool { return known[p.String()] })
 }

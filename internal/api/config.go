@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -45,16 +46,31 @@ type Cluster struct {
 // repeat those of Validate. A problem belongs to the resource that holds the reference, so after a
 // deletion the errors name the referrers.
 func (cfg Config) Check(host Host) Problems {
+	return cfg.check(host, func(EnginePool) bool { return true })
+}
+
+// CheckAfter is Check less the settings of pools that a change to one resource cannot have touched,
+// which are most of its cost.
+func (cfg Config) CheckAfter(changed Ref, host Host) Problems {
+	return cfg.check(host, func(p EnginePool) bool {
+		return p.Name == changed.Name || slices.Contains(p.Catalogs, changed.Name) || slices.Contains(p.KafkaClusters, changed.Name)
+	})
+}
+
+var defaultCluster = WithDefaults(EnginePool{}).Cluster
+
+func (cfg Config) check(host Host, touched func(EnginePool) bool) Problems {
 	found := new(Problems)
 	pools := make(map[string]bool, len(cfg.EnginePools))
 	clusters := make(map[string]Cluster, len(cfg.EnginePools)) // by pool
 	for _, pool := range cfg.EnginePools {
-		clusters[pool.Name] = host.Clusters[WithDefaults(pool).Cluster]
+		clusters[pool.Name] = host.Clusters[cmp.Or(pool.Cluster, defaultCluster)]
 		pools[pool.Name] = true
-		*found = append(*found, pool.Check(host)...)
-		*found = append(*found, cfg.CheckAttached(pool, host)...)
-		if pool = WithDefaults(pool); *pool.SpareEngines > 0 {
-			checker{found: found, resource: pool.Ref()}.at("spare_engines").spares(pool, host.Clusters[pool.Cluster], cfg)
+		if touched(pool) {
+			*found = append(append(*found, pool.Check(host)...), cfg.CheckAttached(pool, host)...)
+		}
+		if pool.SpareEngines != nil && *pool.SpareEngines > 0 {
+			checker{found: found, resource: pool.Ref()}.at("spare_engines").spares(WithDefaults(pool), clusters[pool.Name], cfg)
 		}
 	}
 	exists := func(c checker, pool string) {
