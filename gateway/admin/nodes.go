@@ -65,11 +65,15 @@ func (s *Server) surveyHere(q survey) (f findings) {
 	}
 	q.Paging.Limit++
 	if q.Sessions {
-		all := slices.DeleteFunc(slices.Clone(s.backend.Sessions.Sessions()), func(e api.Session) bool { return skips(e.ID, e.User, e.Pool) })
-		f.Sessions = page(all, q.Paging, sessionKey).Body.Items
-		for i, session := range f.Sessions {
-			f.Sessions[i].Node = s.backend.Node
+		for session := range s.backend.Sessions.SessionsAfter(q.Paging.After) {
+			if skips(session.ID, session.User, session.Pool) {
+				continue
+			}
 			stop(session.ID, session.Pool, s.backend.Work.StopSession)
+			session.Node = s.backend.Node
+			if f.Sessions = append(f.Sessions, session); len(f.Sessions) >= q.Paging.Limit {
+				break
+			}
 		}
 		return f
 	}

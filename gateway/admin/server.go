@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net"
 	"net/http"
@@ -48,6 +49,7 @@ type Engines interface {
 // Sessions is what the API needs of the session manager.
 type Sessions interface {
 	Sessions() []api.Session
+	SessionsAfter(id string) iter.Seq[api.Session] // by id
 }
 
 // Backend is the gateway that the API stands before.

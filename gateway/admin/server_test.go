@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -165,4 +167,9 @@ func TestProbesAndMetricsNeedNoToken(t *testing.T) {
 
 	g.server.Drain()
 	require.Equal(t, []int{200, 503}, []int{status("/healthz"), status("/readyz")})
+}
+
+func (f *fleet) SessionsAfter(id string) iter.Seq[api.Session] {
+	all := slices.SortedFunc(slices.Values(f.sessions), func(a, b api.Session) int { return strings.Compare(a.ID, b.ID) })
+	return slices.Values(slices.DeleteFunc(all, func(s api.Session) bool { return s.ID <= id }))
 }

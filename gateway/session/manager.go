@@ -6,9 +6,11 @@ package session
 import (
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -188,14 +190,20 @@ func (m *Manager) Operation(p auth.Principal, h Handle) (*Operation, error) {
 
 // Sessions describes the live sessions, oldest first.
 func (m *Manager) Sessions() []api.Session {
-	all := []api.Session{}
-	for _, s := range snapshotOf(m, m.sessions) {
-		if s.ctx.Err() == nil {
-			all = append(all, s.status())
+	return slices.SortedFunc(m.SessionsAfter(""), func(a, b api.Session) int { return a.OpenedAt.Compare(b.OpenedAt) })
+}
+
+// SessionsAfter describes, in the order of their ids, as many live sessions past an id as are taken.
+func (m *Manager) SessionsAfter(id string) iter.Seq[api.Session] {
+	return func(yield func(api.Session) bool) {
+		rest := slices.DeleteFunc(snapshotOf(m, m.sessions), func(s *Session) bool { return s.id <= id })
+		slices.SortFunc(rest, func(a, b *Session) int { return strings.Compare(a.id, b.id) })
+		for _, s := range rest {
+			if s.ctx.Err() == nil && !yield(s.status()) {
+				return
+			}
 		}
 	}
-	slices.SortFunc(all, func(a, b api.Session) int { return a.OpenedAt.Compare(b.OpenedAt) })
-	return all
 }
 
 // Drain refuses new sessions and statements, and returns when those under way have been run and

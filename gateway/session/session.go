@@ -124,7 +124,7 @@ func (s *Session) Close() {
 	delete(s.m.sessions, s.handle.ID)
 }
 
-// live attaches the session to its engine, and then is stay.
+// live attaches the session to its engine, and has it stay.
 func (s *Session) live() {
 	cold := !s.ticket.Load().Engine().Ready
 	if err := s.attach(); err != nil {
@@ -144,15 +144,21 @@ func (s *Session) live() {
 	s.stay()
 }
 
-// stay waits until the session or its engine has ended, and gives everything back.
+// stay has everything given back once the session or its engine has ended. It does not wait for
+// that, since a goroutine would be much of what an idle session costs.
 func (s *Session) stay() {
 	ticket := s.ticket.Load()
 	life := ticket.Engine().Life
-	select {
-	case <-s.ctx.Done():
-	case <-life.Done():
-		s.end(context.Cause(life))
-	}
+	unwatch := context.AfterFunc(life, func() { s.end(context.Cause(life)) })
+	s.m.workers.Add(1)
+	context.AfterFunc(s.ctx, func() {
+		defer s.m.workers.Done()
+		unwatch()
+		s.giveBack(life, ticket)
+	})
+}
+
+func (s *Session) giveBack(life context.Context, ticket *engine.Ticket) {
 	s.leave()
 	defer s.observeEnd()
 	if s.handedOver() {

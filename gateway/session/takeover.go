@@ -137,7 +137,7 @@ func (m *Manager) takeOver(ctx context.Context, p auth.Principal, engineID strin
 	m.sessions[s.handle.ID] = s
 	m.mu.Unlock()
 	m.Log.Info("session taken over", "session", id, "user", s.identity.User, "engine", engineID, "statements", len(found.Operations))
-	m.workers.Go(s.stay)
+	s.stay()
 	return nil
 }
 

@@ -200,6 +200,7 @@ func ask[T any](ctx context.Context, c *Client, req request) (answer T, err erro
 
 func list[T any](ctx context.Context, c *Client, path string, query url.Values) ([]T, error) {
 	all := []T{}
+	query.Set("limit", "1000") // the most that a gateway gives
 	for {
 		page, err := ask[Page[T]](ctx, c, request{method: http.MethodGet, path: path + "?" + query.Encode()})
 		if err != nil {
