@@ -39,6 +39,8 @@ listeners:
   - address: 127.0.0.1:0
     transport: http
     tls: *tls
+  - address: %[2]s
+    transport: connect
 `
 
 // interfaces times each way into one gateway and engine.
@@ -55,9 +57,14 @@ func interfaces(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
+	port, err := stack.FreePort()
+	if err != nil {
+		return err
+	}
+	connect := fmt.Sprint("127.0.0.1:", port)
 	l := &lab{options: o}
 	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.launchGateway(ctx, fmt.Sprintf(everyListener, certificate)); err != nil {
+	if err := l.launchGateway(ctx, fmt.Sprintf(everyListener, certificate, connect)); err != nil {
 		return err
 	}
 	about, err := l.gateway.API.Gateway(ctx)
@@ -78,9 +85,14 @@ func interfaces(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
+	pySpark, err := startPython(ctx, "fetch_pyspark.py", tools.PySparkLibraries)
+	if err != nil {
+		return err
+	}
 	return printWays(ctx, o, append(ways,
 		way{"Hive JDBC 2.3, binary", jdbc.to(about.JDBCURLs[0])},
 		way{"Hive JDBC 2.3, HTTP", jdbc.to(about.JDBCURLs[2])},
+		way{"PySpark over Spark Connect, to Arrow", pySpark.to(connect)},
 		way{"`kitsune sql`, CSV", command(l.gateway.SQL, "csv", 1)},
 		way{"`kitsune sql`, JSON", command(l.gateway.SQL, "json", 0)}))
 }

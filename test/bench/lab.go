@@ -97,7 +97,7 @@ func (l *lab) awaitClassArchive(ctx context.Context) error {
 func (l *lab) configure(ctx context.Context, spares int) error {
 	return l.gateway.Apply(ctx,
 		api.EnginePool{Name: "bench", DriverMemory: l.memory, SpareEngines: &spares, SparkConf: map[string]string{javaOptionsKey: l.javaOptions}},
-		api.SharePolicy{Name: "bench", Pool: "bench"})
+		api.SharePolicy{Name: "bench", Pool: "bench", AllowSparkConnect: new(true)})
 }
 
 func (l *lab) close() error {

@@ -56,16 +56,19 @@ func startJDBC(ctx context.Context, driver tools.Tool, env []string, classPath .
 	return startProgram(ctx, "Fetch.java", env, java, "-XX:+UseSerialGC", "-cp", strings.Join(classPath, string(os.PathListSeparator)))
 }
 
-func startPython(ctx context.Context, script string, packages ...tools.Tool) (*program, error) {
-	var path []string
-	for _, tool := range packages {
-		dir, err := tool.Get(ctx)
-		if err != nil {
-			return nil, err
-		}
-		path = append(path, dir)
+// startPython adds Spark's own Python packages to those of a tool.
+func startPython(ctx context.Context, script string, packages tools.Tool) (*program, error) {
+	dir, err := packages.Get(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return startProgram(ctx, script, []string{"PYTHONPATH=" + strings.Join(path, string(os.PathListSeparator))}, "python3")
+	home, err := tools.Spark.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	archives, _ := filepath.Glob(filepath.Join(home, "python", "lib", "*.zip"))
+	path := strings.Join(append(archives, dir), string(os.PathListSeparator))
+	return startProgram(ctx, script, []string{"PYTHONPATH=" + path, "no_proxy=*"}, "python3")
 }
 
 // to returns a client that reaches a server through the program.

@@ -20,13 +20,7 @@ import (
 
 const caseTimeout = 4 * time.Minute
 
-// libraries is what PySpark's client needs beside itself. PySpark is that of the engines' Spark.
-var libraries = tools.Tool{Name: "pyspark-connect", Sources: []tools.Source{tools.Pip(
-	"grpcio==1.86.1", "grpcio-status==1.86.1", "googleapis-common-protos==1.76.0", "protobuf==7.37.1",
-	"numpy==2.4.6", "pandas==2.3.3", "pyarrow==27.0.0", "zstandard==0.26.0",
-)}}
-
-// python is an interpreter with those libraries. The client and the engines' workers both use it,
+// python is an interpreter with PySpark's libraries. The client and the engines' workers both use it,
 // since a UDF needs the same version on both sides.
 type python struct {
 	program  string
@@ -35,7 +29,7 @@ type python struct {
 
 func findPython(t *testing.T) python {
 	t.Helper()
-	packages, err := libraries.Get(t.Context())
+	packages, err := tools.PySparkLibraries.Get(t.Context())
 	require.NoError(t, err)
 	out, err := exec.CommandContext(t.Context(), "python3", "-c", "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')").Output()
 	require.NoError(t, err)
