@@ -13,7 +13,7 @@ import (
 // Launch is everything that is fixed when an engine starts.
 type Launch struct {
 	Cluster, Runtime string
-	RunAs, Queue     string            // only where the cluster fixes them; an empty RunAs is the gateway's own user
+	RunAs, Queue     string            // only where the cluster fixes them; RunAs is empty for an engine that no session can claim
 	Conf             map[string]string // may hold secrets: never store or log it, use Redacted
 	InitSQL          []string
 

@@ -74,12 +74,13 @@ var tokenSettings = glob.NewSet(strings.Fields(`spark.hadoop.* spark.hive.* spar
 // Tokens implements engine.TokenSource.
 func (l *Launcher) Tokens(ctx context.Context, launch policy.Launch) ([]byte, error) {
 	runtime, err := l.Runtime(launch.Runtime)
-	if err != nil {
+	user, userErr := l.engineUser(launch.RunAs)
+	if err = errors.Join(err, userErr); err != nil {
 		return nil, err
 	}
 	conf := maps.Clone(launch.Conf)
 	maps.DeleteFunc(conf, func(key, _ string) bool { return !tokenSettings.Match(key) })
-	return l.errand(ctx, runtime, launch.RunAs, conf, "tokens")
+	return l.errand(ctx, runtime, user, conf, "tokens")
 }
 
 // tidy deletes the staging directory of an application that had no chance to.

@@ -1,7 +1,6 @@
 package yarn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +34,8 @@ var submitted = regexp.MustCompile(`Submitted application (application_\d+_\d+)`
 func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 	runtime, err := l.Runtime(spec.Runtime)
 	jars, jarsErr := submit.Jars(spec.Jars, l.Secrets)
-	if err = errors.Join(err, jarsErr, checkUser(spec.RunAs), l.checkShipped(l.Secrets)); err != nil {
+	user, userErr := l.engineUser(spec.RunAs)
+	if err = errors.Join(err, jarsErr, userErr, l.checkShipped(l.Secrets)); err != nil {
 		return engine.Final(err)
 	}
 	archive, err := l.archive(ctx, runtime)
@@ -59,14 +59,14 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 
 	l.applications.Delete(spec.ID)
 	output, err := l.submit(ctx, dir, submission{
-		runtime: runtime, user: spec.RunAs, mode: "cluster", conf: conf,
+		runtime: runtime, user: user, mode: "cluster", conf: conf,
 		classPath: classPath, main: agent.EngineMain, args: []string{bootstrapFile},
 	})
 	if failed, ok := errors.AsType[submitError](err); ok {
 		if strings.Contains(string(failed), path.Base(archive)) {
 			l.archives.Delete(runtime.SparkHome) // someone has deleted it, so the next try uploads it again
 		}
-		return whyRefused(string(failed), cmp.Or(spec.RunAs, l.user()), spec.Queue)
+		return whyRefused(string(failed), user, spec.Queue)
 	}
 	if m := submitted.FindStringSubmatch(output); m != nil {
 		l.applications.Store(spec.ID, m[1])

@@ -27,6 +27,9 @@ type Settings struct {
 	Keytab    string `yaml:"keytab"`
 	Krb5Conf  string `yaml:"krb5_conf"`
 
+	// ProofUser is whom an engine runs as when it only proves a pool, and so has no user of its own.
+	ProofUser string `yaml:"proof_user"`
+
 	// WorkDir is a directory in the cluster's file system for Spark's jars and the engines' logs.
 	WorkDir string `yaml:"work_dir"`
 	// TokenRefreshInterval is the age at which an engine's delegation tokens are replaced, unless
@@ -51,6 +54,9 @@ func (s Settings) complete() (Settings, error) {
 			return s, err
 		}
 		s.Principal = strings.Replace(s.Principal, "_HOST", strings.ToLower(host), 1)
+	}
+	if s.ProofUser == s.user() || checkUser(s.ProofUser) != nil {
+		return s, fmt.Errorf("proof_user must not be %q: give a plain user name other than the gateway's own", s.ProofUser)
 	}
 	if _, err := os.Stat(filepath.Join(s.HadoopConfDir, "yarn-site.xml")); err != nil || s.HadoopConfDir == "" {
 		return s, fmt.Errorf("hadoop_conf_dir must be a directory that holds yarn-site.xml, and is %q", s.HadoopConfDir)
@@ -77,6 +83,19 @@ func (s Settings) complete() (Settings, error) {
 
 // user is the principal's name in Hadoop, under the default auth_to_local rule.
 func (s Settings) user() string { return s.Principal[:strings.IndexAny(s.Principal, "/@")] }
+
+// engineUser says whom to launch an engine as. It is never the gateway's own user, who owns the jars
+// that everyone's engines run: whoever may change one pool could then replace them.
+func (s Settings) engineUser(runAs string) (string, error) {
+	switch user := cmp.Or(runAs, s.ProofUser); user {
+	case "":
+		return "", errors.New("an engine without sessions has no user to run as: set the cluster's proof_user in the server's file to an account that the gateway may act for")
+	case s.user():
+		return "", fmt.Errorf("no engine can run as %q on YARN, since that is the gateway's own user; a share policy's run_as can give another", user)
+	default:
+		return user, checkUser(user)
+	}
+}
 
 // checkShipped fails if the directory that engines receive holds one of the secrets, under any name.
 func (s Settings) checkShipped(secrets []string) error {

@@ -63,6 +63,7 @@ func TestBadSettingsSayWhatToChange(t *testing.T) {
 		"holds yarn-site.xml":           func(o *Options) { o.HadoopConfDir = o.Dir },
 		"list the web address":          func(o *Options) { o.ResourceManagers = nil },
 		`"rm:8088" is not a URL`:        func(o *Options) { o.ResourceManagers = []string{"rm:8088"} },
+		"proof_user must not be":        func(o *Options) { o.ProofUser = "kitsune" },
 		"holds no PEM certificate":      func(o *Options) { o.CAFile = o.Krb5Conf },
 		"one of the gateway's secrets,": func(o *Options) { require.NoError(t, os.Symlink(o.Keytab, filepath.Join(o.HadoopConfDir, "k"))) },
 	} {
@@ -81,6 +82,15 @@ func TestANameThatHadoopWouldShortenIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, "no engine can run as", user)
 	}
 	assert.NoError(t, checkUser("zoë.o_neil-2"))
+}
+
+func TestNoEngineRunsAsTheGateway(t *testing.T) {
+	l := open(t, options(t, "http://127.0.0.1"))
+	for user, want := range map[string]string{"": "set the cluster's proof_user", "kitsune": "the gateway's own user"} {
+		assert.ErrorContains(t, l.Launch(t.Context(), engine.Spec{Launch: policy.Launch{RunAs: user}}), want)
+		_, err := l.Tokens(t.Context(), policy.Launch{RunAs: user})
+		assert.ErrorContains(t, err, want)
+	}
 }
 
 func TestTagsFitYARNAndOursComeFirst(t *testing.T) {

@@ -73,7 +73,7 @@ func TestAPluginDecidesForEachUserOfAServerEngine(t *testing.T) {
 		})
 		defer both.Wait()
 		for range 10 {
-			assert.Equal(t, [][]any{{int32(100)}}, stack.Query(t, alice, read))
+			assert.Equal(t, [][]any{{int64(100)}}, stack.Query(t, alice, read))
 		}
 	})
 	t.Run("the plugin sees the effective user", func(t *testing.T) {

@@ -25,6 +25,7 @@ clusters:
     principal: kitsune/localhost@KITSUNE.TEST
     keytab: /keys/keytab
     run_as_users: [svc-*]
+    proof_user: svc-analysts
     readable_paths: [/stack/jars]
   # A second name for the same Hadoop.
   batch:
