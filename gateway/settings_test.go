@@ -74,6 +74,16 @@ runtimes:
 	}
 }
 
+func TestYAML12IsRead(t *testing.T) {
+	s, err := load(t, t.TempDir(), `%YAML 1.2
+---
+admin: {listen: :10099}
+traces: {endpoint: http://collector/?a=b}
+data_dir: "\/srv"`)
+	require.NoError(t, err)
+	assert.Equal(t, []string{":10099", "http://collector/?a=b", "/srv"}, []string{s.Admin.Listen, s.Traces.Endpoint, s.DataDir})
+}
+
 func TestNamesThatLookLikeNumbersStayAsTyped(t *testing.T) {
 	s, err := load(t, t.TempDir(), "groups: {static: {0123: [007, 1.10, 1e3, 0x1F, no, 2026-01-02]}}")
 	require.NoError(t, err)
@@ -89,14 +99,14 @@ func TestABadFileNamesTheCauseAndItsLine(t *testing.T) {
 		"audit:\n  max_files: 30\nengines:\n  lease: 30\n":         `\[4:10\] "30" is not a duration`,
 		"engines: {lease: [1m]}\n":                                 `\[1:18\] this must be a single value`,
 		"log_level: loud\n":                                        `\[1:12\] "loud" is not a log level`,
-		"data_dir: a\ndata_dir: b\n":                               `\[2\].*"data_dir" already defined`,
+		"data_dir: a\ndata_dir: b\n":                               `\[2:1\].*"data_dir" already defined`,
 		"data_dir:/srv\n":                                          `\[1:1\].*a space after each colon`,
 		"listeners: 127.0.0.1:1\n":                                 `\[1:12\] this must be a list`,
 		"data_dir: a\n---\nlog_level: debug\n":                     `\[3:1\].*more than one YAML document`,
 		"data_dir: a\n---\n---\nlog_level: debug\n":                `\[4:1\].*more than one YAML document`,
-		"engines:\n\tlease: 1m\n":                                  `\[2\].*not tabs`,
-		"# a\ndata_dir: a\nengines:\n  lease: 1m\n keyring: k\n\n": `\[5\].*indentation`,
-		"data_dir: a\nengines: &e {<<: *e}\n":                      `\[2\].*contains itself`,
+		"engines:\n\tlease: 1m\n":                                  `\[2:1\].*not tabs`,
+		"# a\ndata_dir: a\nengines:\n  lease: 1m\n keyring: k\n\n": `\[5:2\].*indentation`,
+		"data_dir: a\nengines: &e {<<: *e}\n":                      `\[2:.*cyclic`,
 		"engines: {max_concurrent_launches: plenty}\n":             `\[1:36\] this must be a whole number`,
 		"engines: {max_concurrent_launches: 1.5}\n":                `\[1:36\] this must be a whole number`,
 		"audit: {required: perhaps}\n":                             `\[1:19\] this must be true or false`,

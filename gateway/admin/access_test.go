@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/oidctest"

@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"sort"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -22,10 +21,10 @@ func Decode(text []byte, into any) error {
 	if err != nil {
 		return err
 	}
-	documents, err := parse(text)
+	documents, err := parse(directive.ReplaceAll(text, nil))
 	switch {
 	case err != nil:
-		return locate(err, text)
+		return locate(err)
 	case len(documents) == 0:
 		return nil
 	case len(documents) > 1:
@@ -57,18 +56,18 @@ func parse(text []byte) (documents []*yaml.Node, err error) {
 	}
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (unmarshal errors:\s+)?(line \d+: )?`)
+// directive is a line that the parser refuses, although it reads that version.
+var directive = regexp.MustCompile(`(?m)^%YAML 1\.2\b`)
 
-// locate finds the line that brings on a syntax error. The parser's own number is that of the
-// enclosing block, which may be far above.
-func locate(cause error, text []byte) error {
-	lines := bytes.SplitAfter(text, []byte("\n"))
-	line := sort.Search(len(lines), func(n int) bool {
-		_, err := parse(bytes.Join(lines[:n], nil))
-		return err != nil && err.Error() == cause.Error()
-	})
-	return fmt.Errorf("[%d] this is not valid YAML, so check its indentation (spaces, not tabs) and quotes: %s",
-		line, parserPrefix.ReplaceAllString(cause.Error(), ""))
+// locate words a syntax error. The parser's own text gives the line of the enclosing block, which
+// may be far above.
+func locate(err error) error {
+	e, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("[%d:%d] this is not valid YAML, so check its indentation (spaces, not tabs), quotes and brackets: %s",
+		e.Mark.Line, e.Mark.Column, e.Message)
 }
 
 func at(n *yaml.Node, format string, args ...any) error {

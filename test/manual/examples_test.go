@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"

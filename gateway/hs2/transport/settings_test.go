@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
