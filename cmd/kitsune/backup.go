@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -57,17 +56,14 @@ func importCommand() *cobra.Command {
 
 // storeCommand finds the store as serve does, and prints what run reports.
 func storeCommand(cmd *cobra.Command, run func(*cobra.Command, gateway.Settings, string, *slog.Logger) (string, error)) *cobra.Command {
-	file := cmd.Flags().String("config", "", "the server's YAML `file`")
-	dataDir := cmd.Flags().String("data-dir", "", "the server's data `directory` (default ~/.local/share/kitsune)")
+	var server serverFlags
+	server.addTo(cmd)
 	cmd.Args = cobra.ExactArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var s gateway.Settings
-		if *file != "" {
-			if s, err = gateway.LoadSettings(*file); err != nil {
-				return err
-			}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := server.settings()
+		if err != nil {
+			return err
 		}
-		s.DataDir = cmp.Or(*dataDir, s.DataDir)
 		report, err := run(cmd, s, args[0], slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 		if err == nil {
 			cmd.PrintErrln(report)

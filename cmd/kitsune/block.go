@@ -17,7 +17,7 @@ func blockCommand() *cobra.Command {
 		}
 		return list(c, blocks, "KIND NAME LEFT BY REASON", func(b api.Block) []any { return []any{b.Kind, b.Name, -since(b.Until), b.Actor, b.Reason} })
 	})
-	users := namesOf(func(ctx context.Context, c *api.Client) ([]api.Session, error) { return c.Sessions(ctx) }, func(s api.Session) string { return printable(s.User) })
+	users := namesOf(sessionsOf, func(s api.Session) string { return printable(s.User) })
 	for kind, known := range map[string]names{api.BlockUser: users, api.BlockPool: poolNames} {
 		request := api.BlockRequest{Kind: kind}
 		cmd := remote(&cobra.Command{

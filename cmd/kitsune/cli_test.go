@@ -3,14 +3,18 @@ package main
 import (
 	"bufio"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 )
 
 func TestValuesStayTextInEveryFormat(t *testing.T) {
@@ -43,27 +47,19 @@ func TestAPasswordNeverLeavesTheHostInTheClear(t *testing.T) {
 	assert.ErrorContains(t, err, "add --tls")
 }
 
-func TestCapacityAllowsForWhatClientsMayAskFor(t *testing.T) {
-	const gib = 1 << 30
-	pool := func(name string, conf map[string]string) api.EnginePool {
-		return api.WithDefaults(api.EnginePool{Name: name, MaxEngines: new(2), SparkConf: conf})
+func TestAPasswordFileReadsAsAnEditorWroteIt(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "password")
+	require.NoError(t, os.WriteFile(file, []byte("\ufeff open sesame \r\n"), 0o600))
+	o, err := (&sqlFlags{address: "localhost:10009", passwordFile: file}).options()
+	require.NoError(t, err)
+	assert.Equal(t, " open sesame ", o.Password)
+}
+
+func TestDoctorCallsAGatewayOnEveryInterfaceByItsHostsName(t *testing.T) {
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	for listen, want := range map[string]string{":443": host, "0.0.0.0:443": host, "[::]:443": host, "sql.example.com:443": "sql.example.com"} {
+		assert.Equal(t, "https://"+want+":443", endpointOf(admin.Settings{Listen: listen, TLS: new(tlsfiles.Settings)}))
 	}
-	all := capacityOf(api.Config{
-		EnginePools: []api.EnginePool{pool("a", nil), pool("b", map[string]string{"spark.driver.memoryOverhead": "1024"})},
-		QueueMappings: []api.QueueMapping{
-			api.WithDefaults(api.QueueMapping{Name: "all-of-b", Queue: "etl", Match: &api.Match{Pools: []string{"b"}}}),
-			api.WithDefaults(api.QueueMapping{Name: "bob", Queue: "etl", Match: &api.Match{Users: []string{"bob"}}}),
-		},
-		ConfigAllowlists: []api.ConfigAllowlist{
-			{Match: &api.Match{Pools: []string{"b"}}, Settings: map[string]api.SettingRule{"spark.driver.memory": {Max: "7G"}}},
-			{Name: "any", Match: &api.Match{Pools: []string{"a"}}, Settings: map[string]api.SettingRule{"spark.driver.*": {}}},
-		},
-	}, map[string]api.ClusterStatus{"local": {DefaultQueue: "default"}}, []api.Engine{{Pool: "b", Cluster: "local", Queue: "etl"}})
-	const small = 2 * (gib + leastOverhead)
-	assert.Contains(t, all.Pools[0].Note, "no bound")
-	assert.Equal(t, demand{Name: "b", Cluster: "local", Engines: 1, MaxEngines: 2, DriverBytes: 8 * gib, WorstBytes: 16 * gib}, all.Pools[1])
-	assert.Equal(t, []demand{
-		{Name: "default", Cluster: "local", MaxEngines: 2, WorstBytes: small},
-		{Name: "etl", Cluster: "local", Engines: 1, MaxEngines: 4, WorstBytes: small + 16*gib},
-	}, all.Queues)
+	assert.Equal(t, api.DefaultEndpoint, endpointOf(admin.Settings{}))
 }

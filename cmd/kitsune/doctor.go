@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,8 @@ import (
 )
 
 func doctorCommand() *cobra.Command {
-	var file, dataDir, endpoint string
+	var server serverFlags
+	var endpoint string
 	var pools []string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -35,7 +37,7 @@ func doctorCommand() *cobra.Command {
 					}
 				}
 			}
-			if s, ok := gateway.Examine(c.ctx, file, dataDir, report); ok {
+			if s, ok := gateway.Examine(c.ctx, server.file, server.dataDir, report); ok {
 				examineRunning(c.ctx, s, endpoint, pools, report)
 			}
 			err := c.show(findings, func() error { return nil })
@@ -45,25 +47,34 @@ func doctorCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&file, "config", "", "the server's YAML `file`")
-	cmd.Flags().StringVar(&dataDir, "data-dir", "", "the server's data `directory` (default ~/.local/share/kitsune)")
+	server.addTo(cmd)
 	cmd.Flags().StringVar(&endpoint, "endpoint", "", "`URL` of its admin API (default $KITSUNE_ENDPOINT, or the file's admin.listen)")
 	cmd.Flags().StringSliceVar(&pools, "pool", nil, "launch only in these pools")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 
+// endpointOf calls a listener on every interface by this host's name, as a certificate would.
+func endpointOf(s admin.Settings) string {
+	address := cmp.Or(s.Listen, admin.DefaultAddress)
+	if s.TLS == nil {
+		return "http://" + address
+	}
+	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		host, _ = os.Hostname() // without one, the check fails and asks for --endpoint
+		address = net.JoinHostPort(host, port)
+	}
+	return "https://" + address
+}
+
 // examineRunning checks what only a running gateway can: engines must have one to register with.
 func examineRunning(ctx context.Context, s gateway.Settings, endpoint string, only []string, report func(gateway.Finding)) {
-	scheme, tokenFile := "http://", ""
-	if s.Admin.TLS != nil {
-		scheme = "https://"
-	}
+	tokenFile := ""
 	if os.Getenv("KITSUNE_TOKEN") == "" {
 		tokenFile = filepath.Join(s.DataDir, admin.TokenFile)
 	}
 	if os.Getenv("KITSUNE_ENDPOINT") == "" {
-		endpoint = cmp.Or(endpoint, scheme+cmp.Or(s.Admin.Listen, admin.DefaultAddress))
+		endpoint = cmp.Or(endpoint, endpointOf(s.Admin))
 	}
 	var pools []api.EnginePool
 	client, err := dialAdmin(endpoint, tokenFile)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/user"
@@ -16,6 +16,8 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/auth/kerberos"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/textfile"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 )
 
 const connectTimeout = time.Minute
@@ -45,14 +47,17 @@ func (f *sqlFlags) options() (o hs2client.Options, err error) {
 		if err != nil {
 			return o, err
 		}
-		o.Password = strings.TrimRight(string(password), "\r\n")
+		o.Password = textfile.Password(password)
 	}
 	host, _, err := net.SplitHostPort(f.address)
 	switch {
 	case err != nil:
 		return o, fmt.Errorf("--address %q is not HOST:PORT", f.address)
 	case f.tls || f.caFile != "":
-		o.TLS, err = f.trust(host)
+		var trusting func(string) *tls.Config
+		if trusting, err = tlsfiles.Client(f.caFile, slog.New(slog.DiscardHandler)); err == nil {
+			o.TLS = trusting(host)
+		}
 	case api.IsLoopback(host):
 	case f.principal == "" && o.Password != "", f.principal != "" && o.Transport == hs2client.HTTP:
 		err = fmt.Errorf("the credentials would reach %s unencrypted: add --tls", host)
@@ -66,18 +71,6 @@ func (f *sqlFlags) options() (o hs2client.Options, err error) {
 	}
 	o.Kerberos = ticket.Open
 	return o, nil
-}
-
-func (f *sqlFlags) trust(host string) (*tls.Config, error) {
-	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
-	if f.caFile == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(f.caFile)
-	if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(pem) {
-		err = fmt.Errorf("%s holds no PEM certificate", f.caFile)
-	}
-	return config, err
 }
 
 // open names the layer of a failure that comes before the gateway can name it.

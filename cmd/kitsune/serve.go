@@ -16,21 +16,20 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var file, dataDir, listen, adminListen, advertise string
+	var server serverFlags
+	var listen, adminListen, advertise string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway",
 		Long: "Run the gateway. It needs no file: by default it listens on loopback and runs engines on this host.\n" +
 			"The first SIGTERM or Ctrl-C lets running statements finish; a second stops at once.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var s gateway.Settings
-			if file != "" {
-				if s, err = gateway.LoadSettings(file); err != nil {
-					return err
-				}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := server.settings()
+			if err != nil {
+				return err
 			}
-			s.DataDir, s.Admin.Listen = cmp.Or(dataDir, s.DataDir), cmp.Or(adminListen, s.Admin.Listen)
+			s.Admin.Listen = cmp.Or(adminListen, s.Admin.Listen)
 			if listen != "" {
 				if len(s.Listeners) == 0 {
 					s.Listeners = make([]transport.Settings, 1)
@@ -40,9 +39,8 @@ func serveCommand() *cobra.Command {
 			return serve(cmd.Context(), s.Advertising(advertise))
 		},
 	}
+	server.addTo(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&file, "config", "", "the server's YAML `file`")
-	flags.StringVar(&dataDir, "data-dir", "", "`directory` for the store, keys and local tables (default ~/.local/share/kitsune)")
 	flags.StringVar(&listen, "listen", "", "`address` of the first listener for SQL clients (default "+gateway.DefaultAddress+")")
 	flags.StringVar(&adminListen, "admin-listen", "", "`address` of the admin API (default "+admin.DefaultAddress+")")
 	flags.StringVar(&advertise, "advertise", "", "the `host` that engines, other nodes and discovery's clients dial, where the file names none")

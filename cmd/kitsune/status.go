@@ -15,11 +15,13 @@ import (
 
 var (
 	engineIDs    = engineIDsIn("")
-	sessionIDs   = namesOf(func(ctx context.Context, c *api.Client) ([]api.Session, error) { return c.Sessions(ctx) }, func(s api.Session) string { return s.ID + "\t" + printable(s.User) })
+	sessionIDs   = namesOf(sessionsOf, func(s api.Session) string { return s.ID + "\t" + printable(s.User) })
 	statementIDs = namesOf(func(ctx context.Context, c *api.Client) ([]api.Statement, error) {
 		return c.Statements(ctx, api.StatementFilter{})
 	}, func(s api.Statement) string { return s.ID + "\t" + printable(s.User+": "+clip(s.Text, 40)) })
 )
+
+func sessionsOf(ctx context.Context, c *api.Client) ([]api.Session, error) { return c.Sessions(ctx) }
 
 func engineIDsIn(states ...string) names {
 	return namesOf(func(ctx context.Context, c *api.Client) (all []api.Engine, _ error) {

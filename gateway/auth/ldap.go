@@ -15,6 +15,7 @@ import (
 	"github.com/go-ldap/ldap/v3"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/reload"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/textfile"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 )
 
@@ -48,7 +49,7 @@ func newLDAP(s LDAPSettings, log *slog.Logger) (d *ldapDirectory, err error) {
 }
 
 func parseBindPassword(files [][]byte) (string, error) {
-	password := strings.TrimRight(string(files[0]), "\r\n")
+	password := textfile.Password(files[0])
 	if password == "" {
 		return "", errors.New("the password is empty")
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/reload"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/textfile"
 )
 
 // passwordFile checks passwords against lines of user:hash, as `htpasswd -B` writes them.
@@ -33,17 +34,14 @@ func openPasswordFile(path string, log *slog.Logger) (*passwordFile, error) {
 func parsePasswordFile(files [][]byte) (passwordHashes, error) {
 	hashes := passwordHashes{byUser: map[string][]byte{}}
 	highest := 0
-	for i, line := range strings.Split(strings.TrimPrefix(string(files[0]), "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
+	for number, line := range textfile.Lines(files[0]) {
 		user, hash, _ := strings.Cut(line, ":")
 		cost, err := bcrypt.Cost([]byte(hash))
 		if err != nil || CheckName(user) != nil {
-			return hashes, fmt.Errorf("line %d is not a user, a colon and a bcrypt hash: make one with `htpasswd -nB USER`", i+1)
+			return hashes, fmt.Errorf("line %d is not a user, a colon and a bcrypt hash: make one with `htpasswd -nB USER`", number)
 		}
 		if hashes.byUser[user] != nil {
-			return hashes, fmt.Errorf("line %d repeats the user %q", i+1, user)
+			return hashes, fmt.Errorf("line %d repeats the user %q", number, user)
 		}
 		hashes.byUser[user] = []byte(hash)
 		if cost > highest {

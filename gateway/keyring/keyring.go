@@ -18,9 +18,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/safefile"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/textfile"
 )
 
 const (
@@ -48,14 +48,10 @@ func Open(path string) (*Keyring, error) {
 		return nil, fmt.Errorf("keyring: %w", err)
 	}
 	ring := &Keyring{}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' {
-			continue
-		}
+	for number, line := range textfile.Lines(text) {
 		k, err := base64.StdEncoding.DecodeString(line)
 		if err != nil || len(k) < keyBytes {
-			return nil, fmt.Errorf("keyring %s, line %d: a key is at least %d random bytes in Base64", path, i+1, keyBytes)
+			return nil, fmt.Errorf("keyring %s, line %d: a key is at least %d random bytes in Base64", path, number, keyBytes)
 		}
 		ring.keys = append(ring.keys, k)
 	}
