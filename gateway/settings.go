@@ -133,7 +133,7 @@ func underHome(path string) string {
 
 // secrets lists what no engine may read and no pool may name.
 func (s Settings) secrets() []string {
-	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file, s.Audit.Dir}, s.Admin.Files(), s.Authentication.Files(), s.Groups.Files())
+	files := slices.Concat([]string{s.DataDir, s.Keyring, s.file, s.Audit.Dir}, s.Admin.Files(), s.Authentication.Files())
 	files = append(files, s.Store.ZooKeeper.Files()...)
 	for _, l := range s.Listeners {
 		files = append(files, l.Files()...)

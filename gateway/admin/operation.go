@@ -117,6 +117,11 @@ func writeError(w http.ResponseWriter, e *api.Error) {
 	_ = json.NewEncoder(w).Encode(e) //nolint:errchkjson // It fails only if the client has gone.
 }
 
+// Named is the path of one object. It is exported only so that huma sees its field when it is embedded.
+type Named struct {
+	Name string `path:"name"`
+}
+
 // Paging is the query of a list. It is exported only so that huma sees its fields when it is embedded.
 type Paging struct {
 	Limit int    `query:"limit" default:"500" minimum:"1" maximum:"1000" doc:"Most items in the page."`

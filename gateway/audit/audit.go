@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/units"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 const (
@@ -106,14 +107,7 @@ func (l *Log) Write(event string, parts ...any) {
 	} else {
 		l.backlog = append(l.backlog, line...)
 	}
-	l.signal()
-}
-
-func (l *Log) signal() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	wait.Signal(l.wake)
 }
 
 func (l *Log) line(event string, parts ...any) []byte {
@@ -187,7 +181,7 @@ func (l *Log) run() {
 				l.log.Error("cannot write the audit log; records wait in memory", "error", err, "waiting_bytes", h.Backlog, "lost_records", h.Lost)
 			}
 			pause = retryInterval
-			l.signal()
+			wait.Signal(l.wake)
 		} else if !complained.IsZero() {
 			complained = time.Time{}
 			l.log.Info("the audit log is being written again")
@@ -212,7 +206,7 @@ func (l *Log) flush() error {
 	if err == nil && l.gap.Lost > 0 {
 		l.log.Error("the audit log has a gap", "lost_records", l.gap.Lost, "from", l.gap.From, "until", l.gap.Until)
 		l.backlog, l.gap = append(l.backlog, l.line("gap", l.gap)...), gap{}
-		l.signal()
+		wait.Signal(l.wake)
 	}
 	return err
 }

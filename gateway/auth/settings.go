@@ -69,9 +69,6 @@ type GroupSettings struct {
 
 const defaultGroupTTL = time.Minute
 
-// Files lists the secret files that s names: none, since LDAP's belong to [Settings].
-func (GroupSettings) Files() []string { return nil }
-
 // NewDirectory returns the directory that s chooses. It shares a's LDAP settings.
 func NewDirectory(s GroupSettings, a *Authenticator) (Directory, error) {
 	ldapHasGroups := a.ldap != nil && a.ldap.GroupBaseDN != ""

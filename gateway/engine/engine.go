@@ -11,6 +11,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // engine is a record and what this node knows beside it. The manager's mu guards what changes.
@@ -96,7 +97,7 @@ func (m *Manager) apply(r record, version int64) {
 		m.entered(e)
 	}
 	e.signal()
-	notify(m.wake)
+	wait.Signal(m.wake)
 }
 
 func (m *Manager) entered(e *engine) {

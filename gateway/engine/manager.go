@@ -156,10 +156,3 @@ func (m *Manager) warn(message string, err error, attrs ...any) {
 		m.Log.Warn(message, append(attrs, "error", err)...)
 	}
 }
-
-func notify(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // Ticket is one session's hold on an engine, which may still be starting.
@@ -144,7 +145,7 @@ func (t *Ticket) Check(ctx context.Context) error {
 	e := t.engine
 	sent := e.probes
 	t.m.mu.Unlock()
-	notify(e.probeNow)
+	wait.Signal(e.probeNow)
 	for {
 		t.m.mu.Lock()
 		answered, changed := e.answered > sent, e.changed
@@ -180,6 +181,6 @@ func (t *Ticket) Release() {
 		e.leaving = true
 		m.spawn(func() { m.stop(e, stoppedWithConnection) })
 	} else if e.draining() {
-		notify(m.wake)
+		wait.Signal(m.wake)
 	}
 }

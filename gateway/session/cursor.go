@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // Orientation is where a fetch starts.
@@ -86,12 +87,7 @@ func (c *cursor) change(f func()) {
 	c.signal()
 }
 
-func (c *cursor) signal() {
-	select {
-	case c.arrived <- struct{}{}:
-	default:
-	}
-}
+func (c *cursor) signal() { wait.Signal(c.arrived) }
 
 // exhausted reports whether the client has nothing more to learn from the cursor.
 func (c *cursor) exhausted() bool {

@@ -1,4 +1,4 @@
-// Package wait sleeps for callers that must stop when their context does.
+// Package wait sleeps for callers that must stop when their context does, and wakes those that wait for news.
 package wait
 
 import (
@@ -13,5 +13,13 @@ func For(ctx context.Context, d time.Duration) bool {
 		return false
 	case <-time.After(d):
 		return true
+	}
+}
+
+// Signal wakes whoever receives from a channel with room for one. It never blocks: signals merge.
+func Signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }

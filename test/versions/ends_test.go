@@ -66,6 +66,11 @@ func TestEachEnd(t *testing.T) {
 			run("tables and metadata", tablesAndMetadata)
 			run("settings", settings)
 			run("code", code)
+			engines, err := g.API.Engines(t.Context(), api.EngineFilter{Owner: "alice"})
+			require.NoError(t, err)
+			for page, shows := range map[string]string{"jobs/": "Spark Jobs", "SQL/": "SQL / DataFrame", "environment/": "spark.master", "api/v1/version": end.version} {
+				assert.Contains(t, g.SparkPage(t, engines[0].ID, page), shows, "Spark's UI")
+			}
 			if end.newSQL != nil {
 				run("new SQL", end.newSQL)
 			}

@@ -60,6 +60,14 @@ func (s *Server) Addrs() []net.Addr {
 	return addrs
 }
 
+// Connections counts those that listeners have admitted and that are still open.
+func (s *Server) Connections() (n int) {
+	for _, l := range s.listeners {
+		n += int(l.admitted.Load())
+	}
+	return n
+}
+
 // Start begins to serve clients with h, and returns. Call it once.
 func (s *Server) Start(h Handler) {
 	s.handler = h

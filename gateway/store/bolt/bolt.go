@@ -15,6 +15,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 var (
@@ -191,10 +192,7 @@ func (s *Store) Watch(ctx context.Context, prefix string) <-chan struct{} {
 func (s *Store) signal(key string) {
 	for ch, prefix := range s.watchers {
 		if strings.HasPrefix(key, prefix) {
-			select {
-			case ch <- struct{}{}:
-			default:
-			}
+			wait.Signal(ch)
 		}
 	}
 }

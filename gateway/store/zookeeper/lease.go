@@ -50,7 +50,7 @@ func (l *lease) queue() {
 	defer l.store.mu.Unlock()
 	if !l.queued {
 		l.queued, l.store.ended = true, append(l.store.ended, l)
-		signal(l.store.untidy)
+		wait.Signal(l.store.untidy)
 	}
 }
 
@@ -77,7 +77,7 @@ func (s *Store) tidy() {
 		case <-s.untidy:
 		}
 		if _, err := s.Commit(s.ctx); err != nil && wait.For(s.ctx, time.Second) {
-			signal(s.untidy)
+			wait.Signal(s.untidy)
 		}
 	}
 }

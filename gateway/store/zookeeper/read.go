@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // pipelined is how many reads one call has on the wire.
@@ -169,7 +170,7 @@ func (s *Store) Watch(ctx context.Context, prefix string) <-chan struct{} {
 		for ctx.Err() == nil {
 			var retry <-chan time.Time
 			if _, err := s.List(ctx, prefix); err == nil {
-				signal(changes)
+				wait.Signal(changes)
 			} else {
 				retry = time.After(time.Second)
 			}
@@ -192,7 +193,7 @@ func (s *Store) wake(path string) {
 	defer s.mu.Unlock()
 	for fired, dir := range s.watchers {
 		if path == "" || Within(path, dir) {
-			signal(fired)
+			wait.Signal(fired)
 		}
 	}
 }

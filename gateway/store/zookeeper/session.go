@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 // session is one ZooKeeper session, across however many connections. The library would slip into a
@@ -62,7 +64,7 @@ func (s *Store) observe(n *session, e zk.Event) {
 	case e.State == zk.StateHasSession, e.State == zk.StateDisconnected:
 		n.cache.Store(new(sync.Map))
 		n.up.Store(e.State == zk.StateHasSession)
-		signal(n.changed)
+		wait.Signal(n.changed)
 	}
 }
 
@@ -115,7 +117,7 @@ func (s *Store) attend(n *session) {
 		s.publish(n)
 		s.log.Info("connected to ZooKeeper", "server", n.Server(), "session", fmt.Sprintf("%#x", uint64(n.id)))
 		s.wake("")
-		signal(s.untidy)
+		wait.Signal(s.untidy)
 	}
 }
 
@@ -209,12 +211,5 @@ func await[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	case <-ctx.Done():
 		var none T
 		return none, ctx.Err()
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }
