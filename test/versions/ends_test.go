@@ -75,6 +75,10 @@ func TestEachEnd(t *testing.T) {
 				run("new SQL", end.newSQL)
 			}
 
+			insert := g.Audited(t, "statement", "INSERT INTO orders")
+			assert.Equal(t, []any{"spark_catalog.default.orders"}, insert["tables"])
+			assert.Contains(t, g.SparkPage(t, fmt.Sprint(insert["engine"]), "jobs/"), "Completed Jobs")
+
 			require.NoError(t, g.Apply(t.Context(), api.ConfigAllowlist{Name: "code", AllowCode: new(true)}))
 			assert.Equal(t, "[["+end.javaVersion+"]]", text(t, s, "SELECT reflect('java.lang.System', 'getProperty', 'java.specification.version')"))
 		})
@@ -174,8 +178,7 @@ func whatIsNewSinceTheOldest(t *testing.T, s *hs2client.Session) {
 	assert.Equal(t, "[[2027-01-31 12:00:00.123456789]]", text(t, s, "SELECT CAST('2027-01-31 12:00:00.123456789' AS TIMESTAMP_NTZ(9))"))
 	refused(t, s, noCode,
 		"SELECT builtin."+reflectCall, "VALUES (system.builtin."+reflectCall+")",
-		"CREATE VIEW metrics WITH METRICS LANGUAGE YAML AS $$\nversion: 0.1\nsource: SELECT 1 AS n\ndimensions:\n  - name: d\n    expr: "+
-			reflectCall+"\nmeasures:\n  - name: m\n    expr: sum(n)\n$$")
+		"CREATE VIEW metrics WITH METRICS LANGUAGE YAML AS "+metricView(reflectCall))
 	for _, query := range []string{"SELECT " + reflectCall, "SELECT TRANSFORM(id) USING 'cat' AS x FROM range(1)"} {
 		_, err := s.Query(t.Context(), "BEGIN DECLARE x STRING; DECLARE c CURSOR FOR "+query+"; OPEN c; FETCH c INTO x; END")
 		assert.ErrorContains(t, err, noCode, query)

@@ -40,13 +40,13 @@ func TestTheAgentLinksAgainstEachSpark(t *testing.T) {
 	for _, line := range compiled {
 		require.Regexp(t, "^overrides ", line)
 	}
-	for _, spark := range []tools.Tool{tools.OldestSpark, tools.NewestSpark} {
+	for end, spark := range map[string]tools.Tool{"the oldest Spark": tools.OldestSpark, "the newest Spark": tools.NewestSpark} {
 		linked := link(spark)
 		for _, line := range linked {
-			assert.Regexp(t, "^overrides ", line, "%s: bridge the call in Compat.java", spark.Want)
+			assert.Regexp(t, "^overrides ", line, "%s: bridge the call in Compat.java", end)
 		}
 		for _, line := range compiled {
-			assert.True(t, slices.Contains(linked, line), "%s: no longer %s", spark.Want, line)
+			assert.True(t, slices.Contains(linked, line), "%s: no longer %s", end, line)
 		}
 	}
 }

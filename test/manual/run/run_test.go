@@ -4,7 +4,6 @@ package run_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
 )
 
 const root = "../../.."
@@ -32,13 +33,6 @@ func shellBlocks(t *testing.T, page string) (blocks []string) {
 	}
 	require.NotEmpty(t, blocks, page)
 	return blocks
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // shell runs a script in the repository, and then stops what it left in the background.
@@ -63,7 +57,7 @@ func TestTheDemoRuns(t *testing.T) {
 // One shell runs the README's gateway and then the shell blocks of the pages about its API, as a reader would.
 // Only the ports and the directories are changed, so that a gateway of the developer's own is left alone.
 func TestTheReadmesGatewayTakesTheCommandsShown(t *testing.T) {
-	dir, sql, admin := t.TempDir(), freeAddress(t), freeAddress(t)
+	dir, sql, admin := t.TempDir(), stack.FreeAddress(t), stack.FreeAddress(t)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(read(t, "examples/quickstart/main.tf")), 0o600))
 
 	script := shellBlocks(t, "README.md")[1] + "cd " + dir + "\n"

@@ -35,7 +35,8 @@ public final class Linkage extends MethodVisitor {
   public static void main(String[] args) throws Exception {
     try (ZipFile jar = new ZipFile(args[0])) {
       for (ZipEntry entry : Collections.list(jar.entries())) {
-        if (entry.getName().endsWith(".class")) {
+        // Delta's jar holds the parent of that one.
+        if (entry.getName().endsWith(".class") && !entry.getName().contains("/DeltaLogStore")) {
           ClassReader reader = new ClassReader(jar.getInputStream(entry));
           attempt(reader.getClassName(), () -> link(reader));
         }

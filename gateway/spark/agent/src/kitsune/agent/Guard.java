@@ -5,6 +5,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
+import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.ScriptTransformation;
 import org.apache.spark.sql.classic.SparkSession;
@@ -13,9 +14,9 @@ import org.apache.spark.sql.execution.SparkStrategy;
 import org.apache.spark.sql.execution.command.AddArchivesCommand;
 import org.apache.spark.sql.execution.command.AddFilesCommand;
 import org.apache.spark.sql.execution.command.AddJarsCommand;
-import org.apache.spark.sql.execution.command.AlterTableSetPropertiesCommand;
 import org.apache.spark.sql.execution.command.AlterTableUnsetPropertiesCommand;
 import org.apache.spark.sql.execution.command.CreateFunctionCommand;
+import org.apache.spark.sql.execution.command.CreateViewCommand;
 import org.apache.spark.sql.execution.command.ExecutedCommandExec;
 import org.apache.spark.sql.execution.command.ResetCommand;
 import org.apache.spark.sql.execution.command.SetCommand;
@@ -48,8 +49,6 @@ final class Guard extends SparkStrategy {
       return seq(List.of(set(operation, set)));
     } else if (plan instanceof ResetCommand reset) {
       return seq(List.of(reset(operation, reset)));
-    } else if (plan instanceof AlterTableSetPropertiesCommand alter) {
-      checkProperties(alter.properties().keys());
     } else if (plan instanceof AlterTableUnsetPropertiesCommand alter) {
       checkProperties(alter.propKeys());
     } else if (plan instanceof AddJarsCommand) {
@@ -62,14 +61,23 @@ final class Guard extends SparkStrategy {
       requireCode(spark, "CREATE FUNCTION from a class");
     } else if (plan instanceof ScriptTransformation) {
       requireCode(spark, "TRANSFORM");
+    } else if (plan instanceof Command && !(plan instanceof CreateViewCommand)) {
+      // By the field's name, since each Spark adds commands that write a view's properties.
+      // CreateViewCommand alone drops the settings among them.
+      for (int i = 0; i < plan.productArity(); i++) {
+        if (plan.productElement(i) instanceof scala.collection.Map<?, ?> properties
+            && plan.productElementName(i).equals("properties")) {
+          checkProperties(properties.keys());
+        }
+      }
     }
     return seq(List.of());
   }
 
   /** A view is read under the settings in its properties, so editing them would be a SET unchecked. */
-  private static void checkProperties(scala.collection.Iterable<String> keys) {
-    for (String key : CollectionConverters.asJava(keys)) {
-      if (key.startsWith(CatalogTable.VIEW_SQL_CONFIG_PREFIX())) {
+  private static void checkProperties(scala.collection.Iterable<?> keys) {
+    for (Object key : CollectionConverters.asJava(keys)) {
+      if (key.toString().startsWith(CatalogTable.VIEW_SQL_CONFIG_PREFIX())) {
         throw Failures.forbidden(
             "the property "
                 + key
