@@ -18,16 +18,17 @@ func Version() string { return strings.TrimSpace(version) }
 
 // Describe adds what tells two builds of one version apart: the commit, if Go recorded it, and the platform.
 func Describe() string {
-	commit := ""
+	var details []string
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, s := range info.Settings {
 			switch {
 			case s.Key == "vcs.revision":
-				commit += fmt.Sprintf("commit %.12s, ", s.Value)
+				details = append(details, fmt.Sprintf("commit %.12s", s.Value))
 			case s.Key == "vcs.modified" && s.Value == "true":
-				commit += "modified, "
+				details = append(details, "modified")
 			}
 		}
 	}
-	return fmt.Sprintf("%s (%s%s %s/%s)", Version(), commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	details = append(details, runtime.Version()+" "+runtime.GOOS+"/"+runtime.GOARCH)
+	return Version() + " (" + strings.Join(details, ", ") + ")"
 }
