@@ -92,7 +92,7 @@ func (c ClusterSettings) kind(name string) string {
 // openClusters makes each cluster's launcher, and what resources may know of it.
 func (g *Gateway) openClusters(ctx context.Context, rs runtimes, registrar net.Addr) (map[string]engine.Cluster, api.Host, error) {
 	clusters := map[string]engine.Cluster{}
-	host := api.Host{Clusters: map[string]api.Cluster{}, Runtimes: rs.versions()}
+	host := api.Host{Clusters: map[string]api.Cluster{}, Runtimes: rs.versions(), CheckJars: g.jarCheck(rs)}
 	for name, c := range g.settings.Clusters {
 		kind, paths := c.kind(name), slices.Concat(c.ReadablePaths, c.WritablePaths)
 		cluster := engine.Cluster{OnHost: kind == localType}

@@ -33,11 +33,14 @@ func (o *outlook) expect(ref api.Ref, r api.Resource) {
 	o.resources[ref] = r
 }
 
-// all returns the resources of a kind, asking the gateway once. It follows a call of expect.
-func (o *outlook) all(ctx context.Context, client *api.Client, kind api.Kind) ([]api.Resource, error) {
+// all returns the resources of some kinds, asking the gateway once. It follows a call of expect.
+func (o *outlook) all(ctx context.Context, client *api.Client, kinds ...api.Kind) ([]api.Resource, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.listed[kind] {
+	for _, kind := range kinds {
+		if o.listed[kind] {
+			continue
+		}
 		stored, err := client.In(api.CollectionOf(kind)).List(ctx, "")
 		if err != nil {
 			return nil, err
@@ -51,7 +54,7 @@ func (o *outlook) all(ctx context.Context, client *api.Client, kind api.Kind) ([
 	}
 	var all []api.Resource
 	for ref, r := range o.resources {
-		if ref.Kind == kind && r != nil {
+		if slices.Contains(kinds, ref.Kind) && r != nil {
 			all = append(all, r)
 		}
 	}
@@ -75,22 +78,35 @@ func (m *managed) planBesideOthers(ctx context.Context, d draft, state tftypes.V
 		warnings = abridged(api.Conflicts(expected, peers))
 	}
 	planned, prior := members(d.value), members(state)
+	changes := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return !planned[name].Equal(prior[name]) })
+	}
 	switch r := d.Resource.(type) {
 	case api.EnginePool:
+		var source string
 		if slices.ContainsFunc(m.collection.Secrets, func(f api.Field) bool { return rotates(f, d.value, state) }) {
+			source = "secret_spark_conf"
+		} else if len(r.Attached()) > 0 && changes("catalogs", "kafka_clusters") {
+			attachable, err := o.all(ctx, client, api.KindCatalog, api.KindKafkaCluster)
+			if err != nil {
+				return err
+			}
+			source = r.AttachesSecrets(attachable)
+		}
+		if source != "" {
 			policies, err := o.all(ctx, client, api.KindSharePolicy)
 			if err != nil {
 				return err
 			}
-			warnings = append(warnings, r.SecretReaders(policies))
+			warnings = append(warnings, r.SecretReaders(source, policies))
 		}
 	case api.SharePolicy:
-		if slices.ContainsFunc([]string{"pool", "fallback_pool", "match"}, func(name string) bool { return !planned[name].Equal(prior[name]) }) {
-			pools, err := o.all(ctx, client, api.KindEnginePool)
+		if changes("pool", "fallback_pool", "match") {
+			resources, err := o.all(ctx, client, api.KindEnginePool, api.KindCatalog, api.KindKafkaCluster)
 			if err != nil {
 				return err
 			}
-			warnings = append(warnings, r.SecretsReached(pools)...)
+			warnings = append(warnings, r.SecretsReached(resources)...)
 		}
 	}
 	report(diags, d.value, warnings)

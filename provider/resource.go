@@ -66,11 +66,8 @@ func (m *managed) Schema(ctx context.Context, _ resource.SchemaRequest, resp *re
 		MarkdownDescription: attrs[nameAttribute].GetMarkdownDescription() + " Changing it replaces the resource; " + api.NameRule + ".",
 		PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
 	}
-	if m.collection.Kind == api.KindEnginePool {
-		attrs[waitAttribute] = schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "Whether a create or an update waits until an engine with these settings has started, and fails with the engine's own error if none can.",
-		}
+	if doc, ok := waitDocs[m.collection.Kind]; ok {
+		attrs[waitAttribute] = schema.BoolAttribute{Optional: true, MarkdownDescription: doc}
 	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: m.collection.Doc,
@@ -224,22 +221,6 @@ func (m *managed) refreshed(prior tftypes.Value, r api.Resource) (tftypes.Value,
 		}
 	}
 	return tftypes.NewValue(prior.Type(), state), nil
-}
-
-// awaitReady proves a pool that asks for it, and reports whether all is well.
-func (m *managed) awaitReady(ctx context.Context, plan tftypes.Value, diags *diag.Diagnostics) bool {
-	if !members(plan)[waitAttribute].Equal(tftypes.NewValue(tftypes.Bool, true)) {
-		return true
-	}
-	ref := m.ref(plan)
-	err := m.gateway.Prove(ctx, ref.Name)
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = errors.New("no engine started before the timeout; allow longer in the timeouts block, and see `kitsune engines` for how far the launch got")
-	}
-	if err != nil {
-		diags.AddAttributeError(path.Root(waitAttribute), "The "+ref.String()+" is stored but not ready", err.Error())
-	}
-	return err == nil
 }
 
 // limit applies one of the timeouts in a plan or a state.

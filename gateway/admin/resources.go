@@ -126,9 +126,9 @@ func (h resources) preview(ctx context.Context, caller token.Caller, in *body[js
 		return nil, err
 	}
 	p := api.Preview{Problems: tried.Problems}
-	if tried.Relaunches {
+	if len(tried.Relaunches) > 0 {
 		for _, e := range h.Engines.Engines() {
-			if e.Pool == r.Ref().Name && !e.Draining && e.Revision != tried.Revision {
+			if revision, ok := tried.Relaunches[e.Pool]; ok && !e.Draining && e.Revision != revision {
 				p.ReplacedEngines++
 				p.AffectedSessions += e.Sessions
 			}

@@ -2,10 +2,12 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/proof"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
@@ -117,7 +119,9 @@ func (s *Server) prove(ctx context.Context, caller token.Caller, in *Named) (*st
 		return nil, err
 	}
 	err := s.backend.Engines.Prove(ctx, in.Name)
-	if err != nil && ctx.Err() == nil {
+	if _, unreached := errors.AsType[*proof.Failure](err); unreached {
+		err = api.Errorf(api.CodeLaunchFailed, "an engine of %s started, but %v", poolRef(in.Name), err)
+	} else if err != nil && ctx.Err() == nil {
 		err = api.Errorf(api.CodeLaunchFailed, "%s cannot launch an engine: %v", poolRef(in.Name), err)
 	}
 	return nil, err

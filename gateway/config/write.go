@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/policy"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/store"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
@@ -96,6 +95,9 @@ func (r *Registry) try(ctx context.Context, action string, ref api.Ref, resource
 	}
 	if old != nil && it != nil && reflect.DeepEqual(old.unsealed, it.unsealed) {
 		return old.Object, nil
+	}
+	if err := r.checkJars(next, ref); err != nil {
+		return Object{}, err
 	}
 	if next.head, err = r.commit(ctx, describe(action, ref, old, it, w), it, st.head); err != nil {
 		return Object{}, err
@@ -187,55 +189,4 @@ func (r *Registry) commit(ctx context.Context, change api.Change, it *item, head
 		return 0, err
 	}
 	return r.history.Commit(ctx, change, op, store.Op{Key: headKey, Value: marker, Version: head})
-}
-
-// Preview is what a write would do, as far as the configuration knows.
-type Preview struct {
-	Problems api.Problems
-	// Relaunches is set for a pool whose engines would be replaced, except those that already
-	// run at Revision.
-	Relaunches bool
-	Revision   string
-}
-
-// Preview tries a write without storing it. It reports no missing references, since the same apply may
-// create them. It ignores the secrets in resource, or it would confirm a guess at the stored ones.
-func (r *Registry) Preview(ctx context.Context, resource api.Resource, scope *api.Scope) (Preview, error) {
-	st, err := r.fresh(ctx)
-	if err != nil {
-		return Preview{}, err
-	}
-	ref := resource.Ref()
-	old := st.find(ref)
-	it, err := newItem(resource, "")
-	if err != nil {
-		return Preview{}, err
-	}
-	resource, newSecrets, err := keepSecrets(it.Resource, old)
-	if err != nil {
-		return Preview{}, err
-	}
-	p := Preview{Problems: slices.Concat(it.Resource.Validate(), scope.Permits(resource))}
-	pool, isPool := resource.(api.EnginePool)
-	if !isPool {
-		return p, nil
-	}
-	p.Problems = append(p.Problems, it.Resource.(api.EnginePool).Check(r.host)...) //nolint:forcetypeassert // It is pool without its secrets.
-	if old != nil {
-		if len(newSecrets) == 0 {
-			p.Revision = r.revision(pool)
-		}
-		p.Relaunches = p.Revision == "" || p.Revision != r.revision(old.unsealed)
-	}
-	return p, nil
-}
-
-// revision is empty for a pool that cannot launch.
-func (r *Registry) revision(pool api.Resource) string {
-	var alone api.Config
-	alone.Add(pool)
-	if compiled, ok := policy.Compile(alone, r.host).Pool(pool.Ref().Name); ok {
-		return compiled.Revision
-	}
-	return ""
 }

@@ -70,30 +70,3 @@ func (m *Manager) Recycle(pool string) (int, error) {
 	}
 	return len(engines), nil
 }
-
-// Prove returns once an engine has started with a pool's current settings, or with the reason why
-// none did. The engine stays as a spare if the pool wants one.
-func (m *Manager) Prove(ctx context.Context, pool string) error {
-	snapshot := m.Snapshot()
-	p, ok := snapshot.Pool(pool)
-	if !ok {
-		return fmt.Errorf("engine pool %q does not exist", pool)
-	}
-	n, ok := spareNeed(snapshot, p)
-	if !ok {
-		return fmt.Errorf("engine pool %q does not fit the clusters and runtimes in the server's file", pool)
-	}
-	m.mu.Lock()
-	proven := m.provenPools(snapshot)[pool]
-	m.mu.Unlock()
-	if proven {
-		return nil
-	}
-	t := &Ticket{m: m, needs: []need{n}}
-	if err := m.take(ctx, n, t); err != nil {
-		return err
-	}
-	defer t.Release()
-	_, err := t.Wait(ctx, func(string) {})
-	return err
-}

@@ -21,6 +21,7 @@ type Pool struct {
 	IdleTimeout, LaunchTimeout, DrainTimeout time.Duration
 	MaxLifetime                              time.Duration // 0: no limit
 
+	Attached       []api.Resource // what a proof of the pool tries, without secrets
 	SessionInitSQL []string
 	Labels         map[string]string
 }
@@ -72,8 +73,13 @@ func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 		launch.setSecret(key, launch.Conf[key])
 	}
 	attached := cfg.CheckAttached(p, host)
+	var provable []api.Resource
 	if attached.Errors() == nil {
+		provable = launch.addCatalogs(p, cfg.CatalogsOf(p))
 		launch.addKafka(cfg.KafkaClustersOf(p))
+		for _, k := range cfg.KafkaClustersOf(p) {
+			provable = append(provable, api.KafkaCluster{Name: k.Name, SQLName: k.SQLName})
+		}
 	}
 	launch.addAuthorization(p.Authorization)
 	if cluster.FixesUser {
@@ -90,7 +96,7 @@ func newPool(p api.EnginePool, cfg api.Config, host api.Host) *pool {
 			Spares:               *p.SpareEngines, LaunchRetries: *p.LaunchRetries, LaunchFailureLimit: *p.LaunchFailureLimit,
 			IdleTimeout: duration(p.EngineIdleTimeout), MaxLifetime: duration(p.EngineMaxLifetime),
 			LaunchTimeout: duration(p.LaunchTimeout), DrainTimeout: duration(p.DrainTimeout),
-			SessionInitSQL: p.SessionInitSQL, Labels: p.Labels,
+			Attached: provable, SessionInitSQL: p.SessionInitSQL, Labels: p.Labels,
 		},
 		cluster: cluster,
 		launch:  launch,

@@ -97,10 +97,15 @@ func (e *execution) decode(message []byte) (Event, error) {
 // Run executes SQL that an administrator or the gateway wrote, which no allowlist binds, and
 // discards its rows.
 func Run(ctx context.Context, a Agent, session Ref, sql string) error {
+	return Do(ctx, a, Statement{Ref: session, SQL: sql})
+}
+
+// Do is Run for a statement of any kind, whose Ref names the session.
+func Do(ctx context.Context, a Agent, s Statement) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	session.Operation = rand.Text()
-	e, err := a.Execute(ctx, Statement{Ref: session, SQL: sql, AllowCode: true, Window: math.MaxInt64})
+	s.Operation, s.AllowCode, s.Window = rand.Text(), true, math.MaxInt64
+	e, err := a.Execute(ctx, s)
 	for err == nil {
 		var event Event
 		if event, err = e.Next(); event.Question != nil {

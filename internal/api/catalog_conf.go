@@ -39,10 +39,11 @@ func (cat Catalog) Conf() CatalogConf {
 	case cat.Is(CatalogJDBC):
 		c.Conf[self] = "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog"
 		c.Conf[self+".url"], c.Conf[self+".driver"] = cat.Database.URL, cat.Database.DriverClass()
-		c.Conf[self+".user"], c.Secrets[self+".password"] = cat.Database.User, cat.DatabasePassword
+		c.Conf[self+".user"] = cat.Database.User
 		// Without it PostgreSQL's driver holds a whole table in memory.
 		c.Defaults[self+".fetchsize"] = "10000"
 	}
+	c.Secrets[cat.DatabasePasswordKey()] = cat.DatabasePassword
 	for _, bucket := range cat.Buckets() {
 		c.bucket(cat, bucketPrefix+bucket)
 	}
@@ -56,6 +57,17 @@ func (cat Catalog) Conf() CatalogConf {
 		c.Conf[self+"."+option] = value
 	}
 	return c
+}
+
+// DatabasePasswordKey is the Spark setting that holds the database's password.
+func (cat Catalog) DatabasePasswordKey() string {
+	switch {
+	case cat.Is(CatalogJDBC):
+		return "spark.sql.catalog." + cat.NameInSQL() + ".password"
+	case cat.Is(CatalogIceberg):
+		return "spark.sql.catalog." + cat.NameInSQL() + ".jdbc.password"
+	}
+	return "spark.hadoop.javax.jdo.option.ConnectionPassword"
 }
 
 func (c *CatalogConf) session(cat Catalog) {
@@ -81,7 +93,7 @@ func (c *CatalogConf) session(cat Catalog) {
 	if d := cat.Database; d != nil {
 		const jdo = hadoop + "javax.jdo.option.Connection"
 		c.Conf[jdo+"URL"], c.Conf[jdo+"DriverName"], c.Conf[jdo+"UserName"] = d.URL, d.DriverClass(), d.User
-		c.Secrets[jdo+"Password"] = cat.DatabasePassword
+		c.Defaults[hadoop+"datanucleus.connectionPoolingType"] = "DBCP" // Spark lacks Hive's default
 	}
 }
 
@@ -121,7 +133,7 @@ func (c *CatalogConf) iceberg(cat Catalog, self string) {
 		c.kerberos(self+".hadoop.", *cat.Metastore)
 	case cat.Database != nil:
 		c.Conf[self+".type"], c.Conf[self+".uri"] = "jdbc", cat.Database.URL
-		c.Conf[self+".jdbc.user"], c.Secrets[self+".jdbc.password"] = cat.Database.User, cat.DatabasePassword
+		c.Conf[self+".jdbc.user"] = cat.Database.User
 	case cat.REST.ClientID != "":
 		c.Conf[self+".oauth2-server-uri"], c.Conf[self+".scope"] = cat.REST.TokenURI, cat.REST.Scope
 		c.Secrets[self+".credential"] = cat.REST.ClientID + ":" + cat.RESTSecret

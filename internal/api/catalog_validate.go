@@ -33,7 +33,7 @@ func (cat Catalog) Validate() Problems {
 	c.catalogName(cat)
 	c.catalogSource(cat)
 	c.at("warehouse").warehouse(cat)
-	c.at("jars").each(cat.Jars, checker.jar)
+	c.at("jars").catalogJars(cat)
 	if cat.Metastore != nil {
 		c.at("metastore").metastore(*cat.Metastore, cat.NameInSQL() == SessionCatalog)
 	}

@@ -22,6 +22,8 @@ type Config struct {
 type Host struct {
 	Clusters map[string]Cluster
 	Runtimes map[string]string // name to Spark version; "default" always exists
+	// CheckJars, if set, reports jars that the host lacks, or that do not fit a runtime.
+	CheckJars func(runtime string, patterns []string) error
 	// KeytabMarks are those of the gateway's own keytabs.
 	KeytabMarks []string
 }

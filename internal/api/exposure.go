@@ -25,8 +25,23 @@ func PlainSecrets(r Resource) Problems {
 	return c.done()
 }
 
-// SecretReaders warns of who can read the pool's secrets, given the share policies.
-func (p EnginePool) SecretReaders(policies []Resource) Problem {
+// AttachesSecrets names the attribute with which the pool attaches one of the resources that holds
+// secrets, or is empty.
+func (p EnginePool) AttachesSecrets(resources []Resource) string {
+	for _, r := range resources {
+		if !slices.Contains(p.Attached(), r.Ref()) {
+			continue
+		}
+		set := AttributesOf(r)
+		if slices.ContainsFunc(CollectionOf(r.Ref().Kind).Secrets, func(f Field) bool { return set[f.Version()] != nil }) {
+			return r.Ref().Kind.Slug() + "s"
+		}
+	}
+	return ""
+}
+
+// SecretReaders warns of who can read the secrets that an attribute gives the pool, given the share policies.
+func (p EnginePool) SecretReaders(attribute string, policies []Resource) Problem {
 	var names []string
 	for _, r := range policies {
 		if policy, _ := r.(SharePolicy); policy.Pool == p.Name || policy.FallbackPool == p.Name {
@@ -39,18 +54,18 @@ func (p EnginePool) SecretReaders(policies []Resource) Problem {
 		readers = fmt.Sprintf("that is everyone admitted by the share policies %q", names)
 	}
 	return Problem{
-		Resource: p.Ref(), Path: []string{"secret_spark_conf"}, Warning: true,
+		Resource: p.Ref(), Path: []string{attribute}, Warning: true,
 		Message: "whoever runs SQL in this pool can use these secrets and may be able to read them; " + readers,
 	}
 }
 
-// SecretsReached warns where the policy admits its users to one of the pools that holds secrets.
-func (p SharePolicy) SecretsReached(pools []Resource) Problems {
+// SecretsReached warns where the policy admits its users to a pool among resources that holds or attaches secrets.
+func (p SharePolicy) SecretsReached(resources []Resource) Problems {
 	c := checker{found: new(Problems), resource: p.Ref()}
-	for _, r := range pools {
-		pool, _ := r.(EnginePool)
+	for _, r := range resources {
+		pool, isPool := r.(EnginePool)
 		attribute, used := map[string]string{p.FallbackPool: "fallback_pool", p.Pool: "pool"}[pool.Name]
-		if used && pool.SecretSparkConfVersion != nil {
+		if isPool && used && (pool.SecretSparkConfVersion != nil || pool.AttachesSecrets(resources) != "") {
 			c.at(attribute).warnf("%s holds secrets, which everyone whom this policy admits can use and may be able to read", pool.Ref())
 		}
 	}

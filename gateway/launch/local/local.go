@@ -3,6 +3,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/submit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark/agent"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
 
 // logRetention is how long an engine's log outlives its last line.
@@ -105,7 +107,7 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 		return engine.Final(err)
 	}
 	jars, err := submit.Jars(spec.Jars, l.Secrets)
-	if err != nil {
+	if err = errors.Join(err, submit.Fit(jars, runtime)); err != nil {
 		return engine.Final(err)
 	}
 	l.Prepare()
@@ -166,7 +168,7 @@ func (l *Launcher) settings(spec engine.Spec, dir string) map[string]string {
 	}
 	if !namesMetastore(conf) {
 		conf["spark.hadoop.hive.metastore.uris"] = (&url.URL{Scheme: "thrift", Host: l.metastore.address()}).String()
-		conf["spark.sql.warehouse.dir"] = l.warehouseURL()
+		conf["spark.sql.warehouse.dir"] = cmp.Or(conf[api.LocalWarehouse], l.warehouseURL())
 		// A Hive client from other jars could not load the class.
 		if conf["spark.sql.hive.metastore.jars"] == "" && conf["spark.hadoop.fs.file.impl"] == "" {
 			conf["spark.hadoop.fs.file.impl"] = "kitsune.agent.LocalFiles"

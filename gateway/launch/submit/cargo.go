@@ -1,8 +1,10 @@
 package submit
 
 import (
-	"archive/zip"
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,11 +52,27 @@ func resolveJar(name string, secrets []string) (string, error) {
 	case strings.ContainsRune(jar, os.PathListSeparator):
 		return "", fmt.Errorf("%s cannot be on a class path, as its name holds %q", jar, os.PathListSeparator)
 	}
-	archive, err := zip.OpenReader(jar)
-	if err != nil {
+	if err := checkArchive(jar); err != nil {
 		return "", fmt.Errorf("%s is not a readable jar: %w", name, err)
 	}
-	return jar, archive.Close()
+	return jar, nil
+}
+
+// checkArchive looks for the record that ends a zip file, which a download that broke off lacks.
+// Reading the directory before it would take more than 100 MB for the AWS SDK.
+func checkArchive(path string) error {
+	const longestEnd = 22 + 1<<16
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, _ = file.Seek(-longestEnd, io.SeekEnd) // A shorter file is read from its start.
+	end, err := io.ReadAll(file)
+	if err == nil && !bytes.Contains(end, []byte("PK\x05\x06")) {
+		err = errors.New("it is not a whole zip file")
+	}
+	return err
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]`)

@@ -35,7 +35,7 @@ func (l *Launcher) Launch(ctx context.Context, spec engine.Spec) error {
 	runtime, err := l.Runtime(spec.Runtime)
 	jars, jarsErr := submit.Jars(spec.Jars, l.Secrets)
 	user, userErr := l.engineUser(spec.RunAs)
-	if err = errors.Join(err, jarsErr, userErr, l.checkShipped(l.Secrets)); err != nil {
+	if err = errors.Join(err, jarsErr, submit.Fit(jars, runtime), userErr, l.checkShipped(l.Secrets)); err != nil {
 		return engine.Final(err)
 	}
 	archive, err := l.archive(ctx, runtime)

@@ -39,6 +39,7 @@ func build(src, jar string) error {
 	javac := exec.Command(filepath.Join(java, "bin", "javac"), append([]string{
 		"--release", "17", "-encoding", "UTF-8", "-proc:none", "-Xlint:all,-path,-classfile", "-Werror",
 		"-cp", filepath.Join(spark, "jars", "*"), "-d", classes,
+		"-sourcepath", "signatures", "-implicit:none", // of classes that come with a catalog's jars
 	}, sources...)...)
 	javac.Stdout, javac.Stderr = os.Stdout, os.Stderr
 	if err := javac.Run(); err != nil {

@@ -23,6 +23,7 @@ public final class Extensions implements Function1<SparkSessionExtensions, Boxed
     extensions.injectPlannerStrategy(spark -> new Guard((SparkSession) spark));
     extensions.injectPlanNormalizationRule(spark -> new Normalizer((SparkSession) spark));
     extensions.injectCheckRule(spark -> new Tables((SparkSession) spark));
+    extensions.injectCheckRule(spark -> new TableRules((SparkSession) spark));
     // The analyzer can evaluate a function, so these are checked as soon as they are named.
     for (String name : List.of("reflect", "java_method", "try_reflect")) {
       var builtin = FunctionRegistry.expressions().apply(name);

@@ -68,6 +68,10 @@ final class Metadata {
   }
 
   private static Stream<Item> list(SparkSession spark, String call, JsonNode args) {
+    if (call.equals("probe")) {
+      Probe.run(spark, args);
+      return Stream.empty();
+    }
     if (call.equals("catalogs")) {
       return catalogs(spark).map(name -> new Item(name, null, null, null, null, null, null));
     }

@@ -140,5 +140,6 @@ final class Session {
         CollectionConverters.asJava(spark.sessionState().catalog().getTempViewNames())) {
       spark.catalog().dropTempView(view);
     }
+    Plugins.close(spark);
   }
 }
