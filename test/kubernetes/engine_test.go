@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -22,17 +23,21 @@ import (
 
 const (
 	poolSecret = "a $(HOME) of 'secrets'"
+	imageJar   = "/usr/lib/jvm/java-17-openjdk-" + runtime.GOARCH + "/lib/jrt-fs.jar" // in both images, and not Spark's
 	shuffle    = "SELECT count(*), sum(n) FROM (SELECT id % 10, count(*) n FROM range(0, 100000, 1, 4) GROUP BY 1)"
 )
 
 var shuffled = [][]any{{int64(10), int64(100000)}}
 
 func (s *suite) firstQuery(ctx context.Context, t *testing.T) {
+	// No statement uses this cluster. It is here to give the engine a jar and a file.
+	require.NoError(t, s.gateway.Apply(ctx, api.KafkaCluster{Name: "events", Brokers: []string{"127.0.0.1:1"}, Jars: []string{imageJar}, CACertificate: string(s.Certificate)}))
 	s.serve(ctx, t, api.EnginePool{
 		Name: "alice", Cluster: "kubernetes", DriverMemory: "700m", ExecutorMemory: "600m", MaxExecutors: new(1), LaunchTimeout: "5m",
 		Labels:          map[string]string{"owner": "alice", "cost centre": "R&D"},
+		KafkaClusters:   []string{"events"},
 		InitSQL:         []string{"SELECT count(*) FROM range(10)"},
-		SparkConf:       map[string]string{"spark.dynamicAllocation.executorIdleTimeout": "40s"},
+		SparkConf:       map[string]string{"spark.dynamicAllocation.executorIdleTimeout": "40s", "spark.dynamicAllocation.shuffleTracking.timeout": "40s"},
 		SecretSparkConf: map[string]string{"spark.executorEnv.POOL_SECRET": poolSecret}, SecretSparkConfVersion: new(1),
 	}, "team-a")
 	require.NoError(t, s.gateway.Apply(ctx, api.ConfigAllowlist{Name: "code", AllowCode: new(true)}))
@@ -61,6 +66,17 @@ func (s *suite) cargo(ctx context.Context, t *testing.T) {
 	}
 	assert.Contains(t, onExecutor("reflect('java.lang.System', 'getenv', 'HOSTNAME')"), "-exec-")
 	assert.Equal(t, poolSecret, onExecutor("reflect('java.lang.System', 'getenv', 'POOL_SECRET')"))
+	onDriver := func(expression string) any {
+		return stack.Query(t, session, "SELECT "+expression+" FROM VALUES (1)")[0][0]
+	}
+	assert.Equal(t, s.only(ctx, t, "driver").Name, onDriver("reflect('java.lang.System', 'getenv', 'HOSTNAME')"))
+	const classPath = "reflect('java.lang.System', 'getProperty', 'java.class.path')"
+	for _, path := range []any{onExecutor(classPath), onDriver(classPath)} {
+		assert.Regexp(t, "agent.jar:.*/opt/spark/jars/.*:/kitsune/files/?:"+imageJar+"$", path)
+	}
+	for _, dir := range []string{"/kitsune/work", "/kitsune/files"} { // the driver finds the file, and an executor reads it
+		assert.Contains(t, stack.Query(t, session, "SELECT * FROM text.`"+dir+"/kafka-events.ca`"), []any{"-----BEGIN CERTIFICATE-----"})
+	}
 	for _, resource := range []string{"pods", "podtemplates"} {
 		var text string
 		require.NoError(t, s.Do(ctx, http.MethodGet, "/api/v1/namespaces/team-a/"+resource, "", &text))

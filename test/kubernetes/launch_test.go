@@ -33,6 +33,10 @@ var doomed = []struct {
 	{api.EnginePool{Name: "account", Cluster: "impatient"}, "", []string{"namespace team-b does not admit", `serviceaccount "engine-account" not found`}},
 	{api.EnginePool{Name: "namespace", Cluster: "kubernetes"}, "kube-system", []string{`queue "kube-system" is not one of the cluster's namespaces`}},
 	{
+		api.EnginePool{Name: "jar", Cluster: "kubernetes", Authorization: &api.Authorization{Extension: "a.Plugin", Jars: []string{"/etc/kitsune/secret/extra.jar"}}},
+		"", []string{"has no jar /etc/kitsune/secret/", "must be in the cluster's image"},
+	},
+	{
 		api.EnginePool{Name: "java", Cluster: "kubernetes", SparkConf: map[string]string{"spark.driver.extraJavaOptions": "-XX:+NoSuchOption"}},
 		"", []string{"exited with code 1", "Unrecognized VM option 'NoSuchOption'"},
 	},

@@ -70,11 +70,13 @@ func Start(ctx context.Context) (*Cluster, error) {
 		func() error { return run(ctx, "ip address add "+address+"/32 dev lo") },
 		daemon("containerd --config " + confDir + "/containerd.toml"),
 		daemon("etcd --data-dir /run/etcd"),
+		// The feature that is off needs a newer etcd than conda-forge has.
 		daemon(`kube-apiserver --etcd-servers=http://127.0.0.1:2379 --service-cluster-ip-range=10.96.0.0/24
 			--bind-address=` + address + ` --advertise-address=` + address + ` --secure-port=443 --kubelet-preferred-address-types=InternalIP
 			--tls-cert-file=` + confDir + `/tls.crt --tls-private-key-file=` + confDir + `/tls.key --token-auth-file=` + confDir + `/tokens
 			--service-account-key-file=` + confDir + `/accounts.key --service-account-signing-key-file=` + confDir + `/accounts.key
-			--service-account-issuer=https://` + address + ` --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement`),
+			--service-account-issuer=https://` + address + ` --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
+			--feature-gates=SizeBasedListCostEstimate=false`),
 		func() error { return until(ctx, func() error { return run(ctx, "ctr version") }) },
 		func() error { return run(ctx, "ctr --namespace k8s.io images import /var/lib/images.tar") },
 		func() error { return until(ctx, func() error { return c.Do(ctx, http.MethodGet, "/readyz", "", nil) }) },
