@@ -46,7 +46,7 @@ func (c checker) authorization(p EnginePool) {
 
 func (c checker) authorizationOn(a *Authorization, cluster Cluster) {
 	if a != nil {
-		c.at("jars").check(cluster.CheckSetting("spark.jars", strings.Join(a.Jars, ",")))
+		c.at("jars").check(cluster.checkJars(a.Jars))
 	}
 }
 

@@ -181,7 +181,7 @@ func (c checker) kafkaClusters(cfg Config, p EnginePool, host Host) {
 			c.errorf("the pool's settings have a catalog %s too: give %s another sql_name", k.NameInSQL(), k.Ref())
 		}
 		inSQL[k.NameInSQL()] = k.Ref()
-		if err := host.Clusters[WithDefaults(p).Cluster].CheckSetting("spark.jars", strings.Join(k.Jars, ",")); err != nil {
+		if err := host.Clusters[WithDefaults(p).Cluster].checkJars(k.Jars); err != nil {
 			c.errorf("%s: %v", k.Ref(), err)
 		}
 		if k.Kerberos == nil {

@@ -32,3 +32,14 @@ func TestAPoolOnKubernetesCannotShapeItsPods(t *testing.T) {
 	require.Len(t, problems, 1)
 	assert.Equal(t, "runtime", problems[0].Attribute())
 }
+
+func TestAPoolOnKubernetesTakesJarsFromTheClustersPaths(t *testing.T) {
+	host := Host{Clusters: map[string]Cluster{"k": {Type: ClusterKubernetes, Paths: []string{"/srv"}}}, Runtimes: map[string]string{"default": ""}}
+	for jar, problems := range map[string]int{"/srv/a.jar": 0, "/etc/a.jar": 2} {
+		cfg := Config{
+			EnginePools:   []EnginePool{{Name: "p", Cluster: "k", KafkaClusters: []string{"e"}, Authorization: &Authorization{Extension: "a.B", Jars: []string{jar}}}},
+			KafkaClusters: []KafkaCluster{{Name: "e", Brokers: []string{"b"}, Jars: []string{jar}}},
+		}
+		assert.Len(t, cfg.Check(host).Errors(), problems, jar)
+	}
+}

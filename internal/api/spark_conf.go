@@ -118,6 +118,15 @@ func (c Cluster) CheckSetting(key, value string) error {
 	if c.Type == ClusterYARN && sparkconf.SteersSubmission(key) {
 		return fmt.Errorf("on YARN %s would act on the gateway's host, with its credentials; put Hadoop's settings in the cluster's hadoop_conf_dir, and jars in HDFS", key)
 	}
+	return c.checkHostFiles(key, value)
+}
+
+// checkJars is CheckSetting for the jars that a launcher delivers itself, as every kind does.
+func (c Cluster) checkJars(jars []string) error {
+	return c.checkHostFiles("spark.jars", strings.Join(jars, ","))
+}
+
+func (c Cluster) checkHostFiles(key, value string) error {
 	files, err := sparkconf.HostFiles(key, value, c.Type == ClusterLocal)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"testing"
@@ -83,6 +84,22 @@ func (s *suite) cargo(ctx context.Context, t *testing.T) {
 		assert.Contains(t, text, "POOL_SECRET")
 		assert.NotContains(t, text, "of 'secrets'")
 	}
+}
+
+func (s *suite) inspection(ctx context.Context, t *testing.T) {
+	id := s.only(ctx, t, "driver").Labels["kitsune/engine"]
+	log, err := s.gateway.API.EngineLog(ctx, id, 100)
+	require.NoError(t, err)
+	assert.Contains(t, log.Note, "kubectl logs --namespace team-a --selector kitsune/engine="+id)
+	assert.Contains(t, s.gateway.SparkPage(t, id, "jobs/"), "Completed Jobs")
+
+	var secret core.Secret
+	require.NoError(t, s.Do(ctx, http.MethodGet, "/api/v1/namespaces/team-a/secrets/"+s.only(ctx, t, "driver").Name, "", &secret))
+	rpcSecret := regexp.MustCompile(`spark.authenticate.secret=(\w+)`).FindSubmatch(secret.Data["spark.properties"])
+	require.NotNil(t, rpcSecret)
+	environment := s.gateway.SparkPage(t, id, "environment/")
+	assert.Contains(t, environment, "spark.authenticate.secret")
+	assert.NotContains(t, environment+log.Text, string(rpcSecret[1]))
 }
 
 func (s *suite) noCredentials(ctx context.Context, t *testing.T) {

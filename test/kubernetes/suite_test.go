@@ -60,6 +60,7 @@ func TestKubernetes(t *testing.T) {
 		{"each failed launch has its own error", s.failedLaunches},
 		{"a query runs on executors in the mapped namespace", s.firstQuery},
 		{"secrets, jars and files reach the executors", s.cargo},
+		{"an operator sees the engine's log and its UI", s.inspection},
 		{"SQL finds neither a token nor the engine's key", s.noCredentials},
 		{"an executor without the engine's secret is refused", s.authenticatedRPC},
 		{"a table needs shared storage", s.tables},
@@ -80,6 +81,7 @@ func start(t *testing.T) *suite {
 	ctx := t.Context()
 	cluster, err := kube.Start(ctx)
 	require.NoError(t, err)
+	http.DefaultClient.Transport = &http.Transport{TLSClientConfig: cluster.TLS} // for SparkPage
 	s := &suite{Cluster: cluster, data: "/var/lib/engine-data"}
 	for _, namespace := range []string{"gateway", "team-a", "team-b", "full"} {
 		s.create(ctx, t, "namespaces", `{metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}`, namespace)
@@ -129,9 +131,10 @@ func (s *suite) connect(ctx context.Context, t *testing.T, former string) {
 		require.Len(c, pod.Status.ContainerStatuses, 1, "%+v", pod.Status.Conditions)
 		require.True(c, pod.Status.ContainerStatuses[0].Ready, "%+v", pod.Status.ContainerStatuses[0])
 	})
-	client, err := api.NewClient(api.Connection{Endpoints: []string{"https://" + pod.Status.PodIP + ":10099"}, Token: adminToken, CACertificate: string(s.Certificate)})
+	endpoint := "https://" + pod.Status.PodIP + ":10099"
+	client, err := api.NewClient(api.Connection{Endpoints: []string{endpoint}, Token: adminToken, CACertificate: string(s.Certificate)})
 	require.NoError(t, err)
-	s.gateway.SQL, s.gateway.API = pod.Status.PodIP+":10009", client
+	s.gateway.SQL, s.gateway.Endpoint, s.gateway.API = pod.Status.PodIP+":10009", endpoint, client
 }
 
 func (s *suite) create(ctx context.Context, t *testing.T, collection, format string, args ...any) {

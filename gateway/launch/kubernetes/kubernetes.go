@@ -43,7 +43,7 @@ type Options struct {
 	Log        *slog.Logger
 }
 
-// Launcher implements engine.Launcher and engine.ExecutorSource.
+// Launcher implements engine.Launcher, engine.ExecutorSource and engine.LogLocator.
 type Launcher struct {
 	Options
 	api              client
@@ -129,6 +129,19 @@ func (l *Launcher) Status(ctx context.Context, id string) (engine.Status, error)
 		return l.explain(ctx, driver).Status, nil
 	}
 	return engine.Status{Phase: engine.Ended, Detail: "its pod was deleted"}, nil
+}
+
+// LocateLog implements engine.LogLocator.
+func (l *Launcher) LocateLog(ctx context.Context, id string) string {
+	pods, err := l.podsOf(ctx, id, "")
+	switch {
+	case err != nil:
+		return fmt.Sprintf("The whole output is with the pods labelled %s, which were not found: %v.", l.ofEngine(id), err)
+	case len(pods) == 0:
+		return fmt.Sprintf("The whole output went with the pods labelled %s=%s, unless the cluster collects logs.", engineLabel, id)
+	}
+	return fmt.Sprintf("For the whole output, and the executors', run `kubectl logs --namespace %s --selector %s=%s --container %s --prefix --tail=-1`.",
+		pods[0].Namespace, engineLabel, id, sparkContainer)
 }
 
 // Kill implements engine.Launcher. Kubernetes then removes the objects that the driver's pod owned.
