@@ -86,7 +86,8 @@ func ship(dir string, spec engine.Spec, jars []string, conf map[string]string) (
 		err = errors.Join(err, os.Symlink(jars[i], filepath.Join(dir, "ship", name)))
 	}
 	for _, name := range append(slices.Sorted(maps.Keys(files)), names...) {
-		agent.Prepend(conf, "spark.yarn.dist.files", "ship/"+name, ",")
+		// Without the fragment Spark follows a link, and ships the file under its target's name.
+		agent.Prepend(conf, "spark.yarn.dist.files", "ship/"+name+"#"+name, ",")
 	}
 	return names, err
 }

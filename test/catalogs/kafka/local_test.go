@@ -119,6 +119,12 @@ func (b *broker) onLocalEngine(t *testing.T) {
 		}
 		assert.False(t, strings.Contains(fmt.Sprint(seen), "marker-"))
 	})
+	t.Run("waiting for the pool names those that fail", func(t *testing.T) {
+		err := g.API.Prove(t.Context(), "main")
+		require.ErrorContains(t, err, `kafka cluster "outdated" failed at the hop "brokers"`)
+		assert.Contains(t, err.Error(), `kafka cluster "mistyped"`)
+		assert.NotContains(t, err.Error(), `kafka cluster "gssapi"`)
+	})
 }
 
 func failure(t *testing.T, s *hs2client.Session, sql string) string {
