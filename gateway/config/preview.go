@@ -43,8 +43,10 @@ func (r *Registry) Preview(ctx context.Context, resource api.Resource, scope *ap
 		return p, nil
 	}
 	before := policy.Compile(st.launching(ref), r.host)
-	for _, pool := range policy.Compile(newState(st.with(ref, it), r.host).launching(ref), r.host).Pools() {
-		if len(newSecrets) > 0 {
+	after := policy.Compile(newState(st.with(ref, it), r.host).launching(ref), r.host)
+	for _, pool := range after.Pools() {
+		// A pool cannot launch yet if it attaches something that the same apply creates.
+		if _, launches := after.Spare(pool.Name); !launches || len(newSecrets) > 0 {
 			p.Relaunches[pool.Name] = ""
 		} else if was, _ := before.Pool(pool.Name); was.Revision != pool.Revision {
 			p.Relaunches[pool.Name] = pool.Revision

@@ -22,6 +22,7 @@ func TestACatalogsChangeRelaunchesThePoolsThatAttachIt(t *testing.T) {
 	attaching.MaxEngines = new(3)
 	assert.Empty(t, relaunches(attaching))
 	assert.Empty(t, relaunches(cat))
+	assert.Contains(t, relaunches(api.EnginePool{Name: "other", Catalogs: []string{"planned"}}), "other")
 
 	cat.Warehouse = "/elsewhere"
 	foreseen := relaunches(cat)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
 func (s *suite) withS3(cat api.Catalog, warehouse, key, secret string) api.Catalog {
@@ -119,6 +120,8 @@ func (s *suite) directMySQL(t *testing.T) {
 func (s *suite) icebergSession(t *testing.T) {
 	cat := s.withS3(s.icebergAt("both", s.metastore), "s3a://delta/warehouse", "delta-key", deltaKey)
 	cat.SQLName = api.SessionCatalog
+	// Spark's own jars will do for a client that is loaded apart from them.
+	cat.Metastore.ClientVersion, cat.Metastore.ClientJars = "2.3.10", []string{get(t, tools.Spark, "jars", "*.jar")}
 	session := s.proven(t, api.EnginePool{Name: "both"}, cat)
 	assert.Equal(t, "[[1 1]]", run(t, session, "CREATE TABLE new_style USING iceberg AS SELECT 1 AS id", "CREATE TABLE old_style (id INT) USING parquet",
 		"INSERT INTO old_style VALUES (1)", "SELECT id, (SELECT count(*) FROM default.new_style.snapshots) FROM new_style JOIN old_style USING (id)"))

@@ -54,6 +54,9 @@ func (s *suite) secrets(t *testing.T) {
 	assert.Contains(t, quoted, "(secret)")
 	hidden("an error", quoted)
 
+	for _, e := range s.engines(t) {
+		assert.NoFileExists(t, filepath.Join(s.gateway.DataDir, "engines", e.ID, "spark.properties"), "SQL could read it")
+	}
 	processes, err := s.gateway.Processes()
 	require.NoError(t, err)
 	require.NotEmpty(t, processes)

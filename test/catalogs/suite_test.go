@@ -15,6 +15,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/hs2client"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
 // suite is one gateway in front of the services. Alice and Bob each have an engine of testdata/main.tf's pool.
@@ -58,7 +59,7 @@ func start(t *testing.T) *suite {
 		"iceberg": get(t, icebergJars, "*.jar"), "delta": get(t, deltaJars, "*.jar"), "s3": get(t, s3Jars, "*.jar"),
 		"postgres": get(t, postgresJars, "*.jar"), "mysql": get(t, mysqlJars, "*.jar"),
 	}}
-	var readable []string
+	readable := []string{get(t, tools.Spark)}
 	for _, pattern := range s.jars {
 		readable = append(readable, filepath.Dir(pattern))
 	}

@@ -135,7 +135,7 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 	extras = append(extras, jars...)
 
 	cmd, err := l.command(runtime, dir, extras, submit.Program(runtime),
-		"--properties-file", "spark.properties", "--class", agent.EngineMain, "spark-internal", "bootstrap.json")
+		"--properties-file", "spark.properties", "--class", agent.EngineMain, "spark-internal", "bootstrap.json", "spark.properties")
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,16 @@ import org.sparkproject.connect.grpc.Server;
 public final class Agent {
   private Agent() {}
 
-  /** The one argument names the bootstrap file, which is deleted before SQL runs. YARN keeps a copy. */
+  /**
+   * The first argument names the bootstrap file. It and any further files that are named hold
+   * secrets, and are deleted before SQL runs. YARN keeps a copy.
+   */
   public static void main(String[] args) throws Exception {
-    Path file = Path.of(args[0]);
-    Protocol.Bootstrap boot = Protocol.read(Files.readAllBytes(file), Protocol.Bootstrap.class);
-    Files.delete(file);
+    Protocol.Bootstrap boot =
+        Protocol.read(Files.readAllBytes(Path.of(args[0])), Protocol.Bootstrap.class);
+    for (String file : args) {
+      Files.delete(Path.of(file));
+    }
     Output.guardDriver(boot.secrets());
 
     Lease lease = Lease.start(boot.leaseMillis());
