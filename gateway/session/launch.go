@@ -8,18 +8,25 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/result"
 )
 
+// Every session holds a launch's result, so they share all that they can of it.
+var (
+	launchSchema = &result.Schema{Columns: []result.Column{
+		{Name: "key", Type: result.Type{Kind: result.String}}, {Name: "value", Type: result.Type{Kind: result.String}},
+	}}
+	launchFields = arrow.NewSchema([]arrow.Field{
+		{Name: "key", Type: arrow.BinaryTypes.String}, {Name: "value", Type: arrow.BinaryTypes.String},
+	}, nil)
+	launchKey = oneString("id")
+)
+
 // finishLaunch gives the launch its result: the engine's id, as the one key and value.
 func (s *Session) finishLaunch() {
-	var schema result.Schema
-	var fields []arrow.Field
-	var columns []arrow.Array
-	for _, column := range [][2]string{{"key", "id"}, {"value", s.ticket.Load().Engine().ID}} {
-		builder := array.NewStringBuilder(memory.DefaultAllocator)
-		builder.Append(column[1])
-		columns = append(columns, builder.NewArray())
-		fields = append(fields, arrow.Field{Name: column[0], Type: arrow.BinaryTypes.String})
-		schema.Columns = append(schema.Columns, result.Column{Name: column[0], Type: result.Type{Kind: result.String}})
-	}
-	s.launch.cursor.push(array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, 1), 0)
-	s.launch.finish(&schema)
+	s.launch.cursor.push(array.NewRecordBatch(launchFields, []arrow.Array{launchKey, oneString(s.ticket.Load().Engine().ID)}, 1), 0)
+	s.launch.finish(launchSchema)
+}
+
+// oneString does without a builder, which would make room for 32 values.
+func oneString(value string) arrow.Array {
+	offsets := memory.NewBufferBytes(arrow.GetBytes([]int32{0, int32(len(value))}))
+	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, 1, []*memory.Buffer{nil, offsets, memory.NewBufferBytes([]byte(value))}, nil, 0, 0))
 }
