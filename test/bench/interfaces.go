@@ -81,7 +81,7 @@ func interfaces(ctx context.Context, o options) (err error) {
 			User: user, TLS: []*tls.Config{nil, trust}[i%2], Transport: []hs2client.Transport{hs2client.Binary, hs2client.HTTP}[i/2],
 		})})
 	}
-	jdbc, err := startJDBC(ctx, tools.Spark, nil)
+	jdbc, err := startJDBC(ctx, hive4, nil)
 	if err != nil {
 		return err
 	}
@@ -89,26 +89,25 @@ func interfaces(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	return printWays(ctx, o, append(ways,
-		way{"Hive JDBC 2.3, binary", jdbc.to(about.JDBCURLs[0])},
-		way{"Hive JDBC 2.3, HTTP", jdbc.to(about.JDBCURLs[2])},
+	return printWays(ctx, o.rows/4, o.runs, append(ways,
+		way{"Hive JDBC 4.1, binary", jdbc.to(about.JDBCURLs[0])},
+		way{"Hive JDBC 4.1, HTTP", jdbc.to(about.JDBCURLs[2])},
 		way{"PySpark over Spark Connect, to Arrow", pySpark.to(connect)},
 		way{"`kitsune sql`, CSV", command(l.gateway.SQL, "csv", 1)},
 		way{"`kitsune sql`, JSON", command(l.gateway.SQL, "json", 0)}))
 }
 
 // printWays gives each way's time for a connection, a small result and a large one.
-func printWays(ctx context.Context, o options, ways []way) error {
-	rows := o.rows / 4
+func printWays(ctx context.Context, rows, runs int, ways []way) error {
 	table := make([][]any, len(ways))
 	for _, work := range []struct {
 		sql    string
 		fresh  bool
 		rounds rounds
 	}{
-		{mixed.query(rows), false, rounds{2, o.runs, true}},
-		{smallQuery, false, rounds{20 * o.runs, 10 * o.runs, true}},
-		{smallQuery, true, rounds{2 * o.runs, 4 * o.runs, true}},
+		{mixed.query(rows), false, rounds{2, runs, true}},
+		{smallQuery, false, rounds{20 * runs, 10 * runs, true}},
+		{smallQuery, true, rounds{2 * runs, 4 * runs, true}},
 	} {
 		var sides []side
 		for _, w := range ways {

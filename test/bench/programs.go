@@ -17,6 +17,8 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
+var hive4 = tools.JDBC("org.apache.hive:hive-jdbc:4.1.0:standalone")
+
 // A program is a client in another language, which stays up so that it is warm when timed. It reads
 // lines of four fields with tabs between: where to connect, whether to do so afresh, whether to hash
 // the values, and a statement. It answers each with the number of rows and the sum of their hashes.

@@ -70,8 +70,8 @@ func workloads(lab *lab, o options) []workload {
 		return startPython(ctx, "fetch_pyhive.py", tools.PythonClients)
 	}
 	return slices.Concat(all,
-		through("Hive JDBC 2.3.10", jdbc(tools.Spark), "jdbc:hive2://", o.rows/4, o.runs),
-		through("Hive JDBC 4.1.0", jdbc(tools.JDBC("org.apache.hive:hive-jdbc:4.1.0:standalone")), "jdbc:hive2://", o.rows/4, o.runs),
+		through("Hive JDBC 2.3.10", jdbc(tools.Spark), "jdbc:hive2://", o.rows/40, o.runs),
+		through("Hive JDBC 4.1.0", jdbc(hive4), "jdbc:hive2://", o.rows/4, o.runs),
 		through("PyHive", pyHive, "", o.rows/40, o.runs),
 		[]workload{{"start", []string{"First row after a cold start", "First row from a spare, against a cold start"}, 0, min(o.runs, 3), nil, lab.start}})
 }

@@ -71,5 +71,5 @@ func yarn(ctx context.Context, o options) (err error) {
 	for _, qop := range []string{"auth", "auth-int", "auth-conf"} {
 		ways = append(ways, way{"Hive JDBC 2.3, Kerberos " + qop, jdbc.to(g.URL(";principal=kitsune/localhost@KITSUNE.TEST;saslQop=" + qop))})
 	}
-	return printWays(ctx, o, ways)
+	return printWays(ctx, o.rows/40, o.runs, ways)
 }
