@@ -75,6 +75,15 @@ func (p page) anchors() (anchors []string) {
 	return anchors
 }
 
+func TestTheReadmeLeadsToEveryPage(t *testing.T) {
+	readme := readPage(t, "README.md").prose
+	for _, p := range pages(t) {
+		if filepath.Dir(p.path) == "docs" {
+			assert.True(t, strings.Contains(readme, "("+p.path+")"), "the README does not link to %s", p.path)
+		}
+	}
+}
+
 func TestLinksResolve(t *testing.T) {
 	for _, p := range pages(t) {
 		for _, m := range link.FindAllStringSubmatch(p.prose, -1) {
