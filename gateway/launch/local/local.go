@@ -30,6 +30,9 @@ import (
 // logRetention is how long an engine's log outlives its last line.
 const logRetention = 7 * 24 * time.Hour
 
+// hostKrb5Conf is what an engine reads unless its launch has such a file.
+const hostKrb5Conf = "/etc/krb5.conf"
+
 // Options says what local engines run with, and what they may touch.
 type Options struct {
 	DataDir string
@@ -148,6 +151,11 @@ func (l *Launcher) Launch(_ context.Context, spec engine.Spec) error {
 func (l *Launcher) deliver(spec engine.Spec, dir string) ([]string, error) {
 	if len(spec.Files) == 0 {
 		return nil, nil
+	}
+	if _, err := os.Stat(hostKrb5Conf); err == nil {
+		if spec.Files, err = submit.WithKrb5Conf(spec.Files, hostKrb5Conf); err != nil {
+			return nil, engine.Final(err)
+		}
 	}
 	files := l.path("files", spec.ID)
 	err := submit.WriteFiles(files, spec.Files)
