@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,21 +16,30 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles/tlstest"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
+	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
-// shared admits users to the one engine that all but the coder have in common.
+// shared admits users to one engine that they have in common.
 func shared(name string, limits *api.Limits, users ...string) api.SharePolicy {
 	return api.SharePolicy{
 		Name: name, Match: &api.Match{Users: users}, Pool: "main", ShareLevel: api.LevelServer, AllowSparkConnect: new(true), Limits: limits,
 	}
 }
 
-func resources(p python) []api.Resource {
+func resources(p python, plugin string) []api.Resource {
+	guarded := shared("guarded", nil, "payroll", "intern")
+	guarded.Pool = "guarded"
 	return []api.Resource{
+		api.EnginePool{
+			Name: "guarded", Runtime: "newest", LaunchTimeout: "5m",
+			SparkConf:     map[string]string{"spark.sql.catalogImplementation": "in-memory", "spark.sql.shuffle.partitions": "2"},
+			Authorization: &api.Authorization{Extension: "example.Gate", Jars: []string{plugin}, Files: map[string]string{"gate.properties": "salaries=payroll"}},
+		},
+		guarded,
 		api.EnginePool{
 			Name: "main", DriverCores: new(2), LaunchTimeout: "5m",
 			SparkConf:       map[string]string{"spark.sql.execution.pyspark.python": p.program, "spark.sql.shuffle.partitions": "2"},
-			SecretSparkConf: map[string]string{"spark.custom.password": "hunter2"}, SecretSparkConfVersion: new(1),
+			SecretSparkConf: map[string]string{"spark.custom.password": "hunter2-hunter2"}, SecretSparkConfVersion: new(1),
 		},
 		shared("analysts", nil, "alice", "bob"),
 		shared("limited", &api.Limits{MaxResultRows: new(int64(100)), MaxSessionsPerUser: new(1), StatementTimeout: "8s"}, "limited"),
@@ -61,23 +71,33 @@ func passwordFile(t *testing.T, users ...string) string {
 
 func TestPySpark(t *testing.T) {
 	ca, issuer, interpreter := tlstest.NewAuthority(t), oidctest.New(t), findPython(t)
-	own := ca.Issue(t, "gateway")
+	own, plugin := ca.Issue(t, "gateway"), stack.BuildJar(t, "../catalogs/authorization/testdata/Gate.java")
+	pinned, err := tools.Spark.Get(t.Context())
+	require.NoError(t, err)
+	newest, err := tools.NewestSpark.Get(t.Context())
+	require.NoError(t, err)
 	g := stack.Start(t, stack.Options{Config: fmt.Sprintf(`
 listeners: [{address: "127.0.0.1:0", transport: connect, tls: {cert_file: %q, key_file: %q}}]
 authentication: {password_file: %q, oidc: {issuer: %q, audience: %s}}
-clusters: {local: {readable_paths: [%s]}}`,
-		own.CertFile, own.KeyFile, passwordFile(t, "alice", "bob", "coder", "jdbc", "limited", "queued"), issuer.URL, oidctest.Audience,
-		strings.Join(interpreter.readable, ", "))})
-	require.NoError(t, g.Apply(t.Context(), resources(interpreter)...))
+clusters: {local: {readable_paths: [%s]}}
+runtimes: {default: {spark_home: %q}, newest: {spark_home: %q}}`,
+		own.CertFile, own.KeyFile, passwordFile(t, "alice", "bob", "coder", "jdbc", "limited", "queued", "payroll", "intern"), issuer.URL, oidctest.Audience,
+		strings.Join(append(interpreter.readable, filepath.Dir(plugin)), ", "), pinned, newest)})
+	require.NoError(t, g.Apply(t.Context(), resources(interpreter, plugin)...))
 	py := startPySpark(t, interpreter, "CONNECT_ADDRESS="+g.SQL, "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH="+ca.CertFile)
 
 	for _, name := range []string{
 		"first_session", "dataframes", "types", "to_pandas", "uploads", "errors", "cache_ends_with_session", "larger_than_the_driver",
 		"placement", "secrets_stay_hidden", "limits", "queue", "interrupt", "runs_once", "another_users_ids",
-		"code_granted", "artifacts_belong_to_their_session", "streaming",
+		"code_granted", "artifacts_belong_to_their_session", "streaming", "authorization_plugin",
 	} {
 		t.Run(name, func(t *testing.T) { py.run(t, name) })
 	}
+	t.Run("on_the_newest_spark", func(t *testing.T) {
+		for _, name := range []string{"dataframes", "types", "uploads", "errors", "code_refused"} {
+			py.run(t, name, "payroll")
+		}
+	})
 	t.Run("logins", func(t *testing.T) {
 		py.run(t, "logins", issuer.Token(t, "bob", nil))
 		assert.NotContains(t, g.Log()+string(g.AuditLog()), "secret-of-")
@@ -124,5 +144,9 @@ clusters: {local: {readable_paths: [%s]}}`,
 	t.Run("without_authentication", func(t *testing.T) {
 		open := stack.Start(t, stack.Options{NoSpark: true, Config: `listeners: [{address: "127.0.0.1:0", transport: connect}]`})
 		py.run(t, "without_authentication", open.SQL)
+	})
+	t.Run("drain", func(t *testing.T) {
+		py.run(t, "drain", strconv.Itoa(g.PID()))
+		assert.NoError(t, g.Wait())
 	})
 }

@@ -54,7 +54,7 @@ func startPySpark(t *testing.T, p python, env ...string) *pyspark {
 	archives, err := filepath.Glob(filepath.Join(home, "python", "lib", "*.zip"))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), p.program, filepath.Join("testdata", "client.py"))
-	cmd.Env = append(append(os.Environ(), env...), "PYTHONPATH="+strings.Join(archives, ":"), "PYTHONPYCACHEPREFIX="+t.TempDir(), "no_proxy=*")
+	cmd.Env = append(append(os.Environ(), env...), "PYTHONPATH="+strings.Join(archives, ":"), "PYTHONPYCACHEPREFIX="+t.TempDir(), "no_proxy=*", "SPARK_CONNECT_MODE_ENABLED=1")
 	cmd.Stderr, cmd.SysProcAttr = t.Output(), stack.StopWithParent()
 	cases, err := cmd.StdinPipe()
 	require.NoError(t, err)

@@ -2,7 +2,6 @@ package authorization
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -12,30 +11,12 @@ import (
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack"
-	"github.com/kitsune-sql/terraform-provider-kitsune/test/stack/tools"
 )
 
 const denial = "bob may not read salaries [layer: sql authorization]"
 
-func buildPlugin(t *testing.T) string {
-	t.Helper()
-	spark, err := tools.Spark.Get(t.Context())
-	require.NoError(t, err)
-	classes, jar := t.TempDir(), filepath.Join(t.TempDir(), "gate.jar")
-	for _, command := range [][]string{
-		{"javac", "-proc:none", "-cp", filepath.Join(spark, "jars", "*"), "-d", classes, "testdata/Gate.java"},
-		{"jar", "--create", "--file", jar, "-C", classes, "."},
-	} {
-		program, err := tools.JDK.Program(t.Context(), command[0])
-		require.NoError(t, err)
-		out, err := exec.CommandContext(t.Context(), program, command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", out)
-	}
-	return jar
-}
-
 func TestAPluginDecidesForEachUserOfAServerEngine(t *testing.T) {
-	jar := buildPlugin(t)
+	jar := stack.BuildJar(t, "testdata/Gate.java")
 	g := stack.Start(t, stack.Options{Config: fmt.Sprintf("clusters: {local: {readable_paths: [%q]}}", filepath.Dir(jar))})
 	pool := func(name, extension string) api.EnginePool {
 		return api.EnginePool{

@@ -25,8 +25,8 @@ def first_session() -> None:
         spark.stop()
 
 
-def dataframes() -> None:
-    with session("alice") as spark:
+def dataframes(user: str = "alice") -> None:
+    with session(user) as spark:
         sales = spark.createDataFrame([("a", 1), ("a", 3), ("b", 5), ("c", None)], "shop string, n int")
         shops = spark.createDataFrame([Row(shop="a", city="Oslo"), Row(shop="b", city="Lima")])
         totals = sales.na.fill(0).join(shops, "shop").groupBy("city").agg(f.sum("n").alias("n")).orderBy("city")
@@ -52,7 +52,7 @@ def dataframes() -> None:
         assert "|Oslo|  4|" in shown.getvalue() and "Physical Plan" in shown.getvalue(), shown.getvalue()
 
 
-def types() -> None:
+def types(user: str = "alice") -> None:
     noon = dt.datetime(2024, 2, 29, 12, 0, 0, 123456)
     values = {
         "NULL": None,
@@ -67,7 +67,7 @@ def types() -> None:
         "array(array(1, NULL), NULL)": [[1, None], None],
         "map('k', named_struct('x', array(1)))": {"k": Row(x=[1])},
     }
-    with session("alice", options={"spark.sql.session.timeZone": "Asia/Tokyo"}) as spark:
+    with session(user, options={"spark.sql.session.timeZone": "Asia/Tokyo"}) as spark:
         for source in ("", "FROM range(0, 9, 1, 1) LIMIT 2"):  # from the driver, and cut from a task's batch
             rows = spark.sql(f"SELECT {', '.join(values)} {source}").collect()
             same([list(row) for row in rows], [list(values.values())] * (2 if source else 1))
@@ -101,8 +101,8 @@ def to_pandas() -> None:
         assert (got.id.to_numpy() == np.arange(2_000_000)).all() and got.text.iloc[-1] == "1999999"
 
 
-def uploads() -> None:
-    with session("alice") as spark:
+def uploads(user: str = "alice") -> None:
+    with session(user) as spark:
         frame = pd.DataFrame({"n": np.arange(200_000), "text": [f"{n:040}" for n in range(200_000)]})
         uploaded = spark.createDataFrame(frame)
         assert "chunked_cached_local_relation" in str(uploaded._plan.plan(spark.client))
@@ -112,8 +112,8 @@ def uploads() -> None:
         same(uploaded.count(), 200_000)
 
 
-def errors() -> None:
-    with session("alice") as spark:
+def errors(user: str = "alice") -> None:
+    with session(user) as spark:
         try:
             spark.table("absent").collect()
             raise AssertionError("no error")

@@ -3,6 +3,7 @@
 import warnings
 
 import pyspark.sql.connect.proto as pb
+from pyspark.errors import SparkRuntimeException
 from pyspark.sql.connect.session import SparkSession
 from sessions import ADDRESS, raises, remote, same, scalar, session, url
 
@@ -84,6 +85,35 @@ def secrets_stay_hidden() -> None:
             assert spark.conf.get(key, None) in (None, "*********(redacted)"), key
         by_prefix = pb.ConfigRequest.Operation(get_all=pb.ConfigRequest.GetAll(prefix="spark.custom.pass"))
         same(spark.client.config(by_prefix).pairs, [("word", "*********(redacted)")])
+        try:
+            spark.range(1).selectExpr("raise_error(concat('hunter2', '-hunter2'))").collect()
+            raise AssertionError("no error")
+        except SparkRuntimeException as error:
+            same(error.getMessageParameters(), {"errorMessage": "(secret)"})
+            assert "hunter2-hunter2" not in f"{error} {error.getStackTrace()}"
+
+
+def authorization_plugin() -> None:
+    with session("payroll") as payroll, session("intern") as intern:
+        payroll.range(3).selectExpr("id AS amount", "map(id, id) AS history").write.saveAsTable("salaries")
+        own, others = payroll.table("salaries"), intern.table("salaries")
+        for attempt in (
+            own.cache,
+            lambda: payroll.catalog.cacheTable("salaries"),
+            lambda: own.select("history").randomSplit([1.0, 1.0])[0].collect(),
+        ):
+            with raises("nothing can be cached"):
+                attempt()
+        same(own.count(), 3)
+        for attempt in (
+            others.collect,
+            others.show,
+            others.localCheckpoint,
+            lambda: others.groupBy().pivot("amount").count().columns,
+            lambda: others.write.saveAsTable("copy"),
+        ):
+            with raises("intern may not read salaries", "[layer: sql authorization]"):
+                attempt()
 
 
 def limits() -> None:

@@ -1,5 +1,7 @@
 """Operations that are interrupted, cut off, sent twice or named by someone else."""
 
+import os
+import signal
 import time
 import uuid
 from collections.abc import Iterator
@@ -99,3 +101,16 @@ def queue() -> None:
             spark.range(1).collect()
         spark.interruptOperation(first.operation_id)
         same(sum(response.arrow_batch.row_count for response in waiting), 1)
+
+
+def drain(gateway: str) -> None:
+    """The gateway is told to stop in the middle of a result."""
+    spark = SparkSession.builder.remote(url("alice")).create()
+    rows = 0
+    for batch in spark.client.to_table_as_iterator(spark.range(0, 8_000_000, 1, 4)._plan.to_proto(spark.client), {}):
+        if not rows and hasattr(batch, "num_rows"):
+            os.kill(int(gateway), signal.SIGTERM)
+            time.sleep(1)
+        rows += getattr(batch, "num_rows", 0)
+    same(rows, 8_000_000)
+    spark.client.close()
