@@ -121,7 +121,7 @@ runtimes: {default: {spark_home: %q}, newest: {spark_home: %q}}`,
 		assert.Subset(t, insert, map[string]any{"user": "alice", "protocol": "spark_connect", "policy": "analysts", "queue": "adhoc", "state": "succeeded"})
 		orders := []any{"spark_catalog.default.orders"}
 		assert.Subset(t, g.Audited(t, "statement", `"user":"bob".*"aggregate\(filter\(read\)\)"`), map[string]any{"rows": 1.0, "tables": orders})
-		assert.Equal(t, orders, g.Audited(t, "statement", `"write_operation\(`)["tables"])
+		assert.Equal(t, orders, g.Audited(t, "statement", `"user":"alice".*"write_operation\(`)["tables"])
 		assert.NotContains(t, string(g.AuditLog()), "card ")
 		assert.NotRegexp(t, `"text":"connect.Config".*"state":"succeeded"`, string(g.AuditLog()))
 	})

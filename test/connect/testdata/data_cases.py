@@ -145,3 +145,5 @@ def larger_than_the_driver() -> None:
             large.show(10**8)
         with raises("tail would gather more than 10000 rows"):
             large.tail(10**8)
+        with raises("past the 16 MiB"):
+            spark.sql("BEGIN SELECT repeat('x', 1000000) FROM range(20); END")

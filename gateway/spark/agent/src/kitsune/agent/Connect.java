@@ -31,6 +31,9 @@ final class Connect {
   /** As deep as Spark's own server reads a plan. */
   private static final int MAX_DEPTH = 1024;
 
+  /** A client sends a command's rows back to read them, in a request that has a limit too. */
+  private static final int MAX_REPLY_BYTES = 16 << 20;
+
   private static final AtomicBoolean WATCHING = new AtomicBoolean();
 
   private final SessionHolder holder;
@@ -89,6 +92,12 @@ final class Connect {
 
   /** Sends a response, to which the gateway adds the ids that its client knows. */
   static void reply(Operation operation, Message response) {
+    if (response.getSerializedSize() > MAX_REPLY_BYTES) {
+      throw new Failures.Refused(
+          "the request has run, but its answer is past the 16 MiB that a command's or a script's may"
+              + " be: write the rows to a table, or select them with a query of their own",
+          "54000");
+    }
     operation.outlet.send("connect", Map.of("reply", response.toByteArray()));
   }
 

@@ -17,7 +17,7 @@ import org.apache.spark.sql.classic.Dataset;
 import org.apache.spark.sql.classic.Dataset$;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connect.common.DataTypeProtoConverter;
-import org.apache.spark.sql.connect.execution.SparkConnectPlanExecution$;
+import org.apache.spark.sql.connect.common.LiteralValueProtoConverter;
 import org.apache.spark.sql.connect.planner.SparkConnectPlanner;
 import org.apache.spark.sql.connect.service.ExecuteHolder;
 import org.apache.spark.sql.connect.service.ExecuteKey;
@@ -29,12 +29,10 @@ import org.apache.spark.sql.execution.CommandExecutionMode;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.arrow.ArrowConverters$;
 import org.apache.spark.sql.internal.SQLConf;
-import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.StructField;
 import org.sparkproject.connect.grpc.stub.StreamObserver;
 import org.sparkproject.connect.protobuf.Message;
 import scala.Option;
-import scala.Tuple3;
-import scala.collection.immutable.Seq;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.jdk.javaapi.FutureConverters;
 
@@ -166,15 +164,19 @@ final class ConnectPlans {
         .join();
   }
 
-  private ExecutePlanResponse observations(ExecuteHolder execution, Map<String, Row> observed) {
-    Map<String, Seq<Tuple3<Option<String>, Object, Option<DataType>>>> values = new HashMap<>();
+  private static ExecutePlanResponse observations(ExecuteHolder execution, Map<String, Row> observed) {
+    ExecutePlanResponse.Builder response = ExecutePlanResponse.newBuilder();
     observed.forEach(
-        (name, row) -> values.put(name, SparkConnectPlanExecution$.MODULE$.toObservedMetricsValues(row)));
-    return SparkConnectPlanExecution$.MODULE$.createObservedMetricsResponse(
-        holder.sessionId(),
-        holder.serverSessionId(),
-        execution.allObservationAndPlanIds(),
-        scala.collection.immutable.Map.from(CollectionConverters.asScala(values)));
+        (name, row) -> {
+          var metrics = response.addObservedMetricsBuilder().setName(name);
+          execution.allObservationAndPlanIds().get(name).foreach(id -> metrics.setPlanId((Long) id));
+          for (int i = 0; i < row.length(); i++) {
+            StructField field = row.schema().fields()[i];
+            metrics.addKeys(field.name());
+            metrics.addValues(LiteralValueProtoConverter.toLiteralProto(row.get(i), field.dataType()));
+          }
+        });
+    return response.build();
   }
 
   /** A command fails by throwing, and ends by returning. */
