@@ -43,6 +43,7 @@ var (
 	sensitiveKeys = folded(`spark.sql.runSQLOnFiles spark.sql.*excludedRules spark.sql.sources.default spark.sql.variable.*
 		spark.sql.*RejectsSparkCoreConfs spark.sql.artifact.* spark.sql.analyzer.*
 		spark.sql.udt.* spark.sql.execution.udf.* spark.sql.codegen.compiler spark.sql.experimental.*
+		spark.sql.reflect.* spark.sql.restrictedMode.* spark.sql.kafka.disallowedOptions spark.sql.*hive.thriftServer.*
 		spark.sql.legacy.allowUntypedScalaUDF spark.sql.streaming.* spark.sql.thriftserver.* spark.sql.test.* spark.testing*
 		spark.*.resourcesFile spark.*.log.* spark.*.logs.* spark.scheduler.allocation.file spark.shuffle.service.*
 		spark.shuffle.*.codec spark.storage.replication.* spark.kryoserializer.buffer.mb`)

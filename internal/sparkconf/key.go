@@ -103,7 +103,9 @@ var staticSQL = glob.NewSet(strings.Fields(`spark.sql.warehouse.dir spark.sql.ca
 	spark.sql.extensions* spark.sql.cache.serializer spark.sql.queryExecutionListeners spark.sql.*.maxThreadThreshold
 	spark.sql.streaming.streamingQueryListeners spark.sql.streaming.ui.* spark.sql.ui.retainedExecutions spark.sql.connect.ui.*
 	spark.sql.event.truncate.length spark.sql.legacy.sessionInitWithConfigDefaults
-	spark.sql.defaultUrlStreamHandlerFactory.enabled`)...)
+	spark.sql.defaultUrlStreamHandlerFactory.enabled spark.sql.reflect.allowList spark.sql.restrictedMode.enabled
+	spark.sql.kafka.disallowedOptions spark.sql.avro.schemaUrlAllowedSchemes spark.sql.artifact.copyFromLocalToFs.allowDestLocal
+	spark.sql.hive.thriftServer.http.* spark.sql.legacy.hive.thriftServer.allowSettingSystemProperties`)...)
 
 // AtLaunch reports whether a canonical key takes effect only when an engine starts.
 func AtLaunch(key string) bool {

@@ -66,6 +66,16 @@ func TestSensitive(t *testing.T) {
 	}
 }
 
+// A pool may set these to restrict its users, so no pattern may let a client launch an engine without them.
+func TestNewerSparksRestrictionsAreStaticAndSensitive(t *testing.T) {
+	for key := range strings.FieldsSeq(`spark.sql.reflect.allowList spark.sql.restrictedMode.enabled spark.sql.kafka.disallowedOptions
+		spark.sql.avro.schemaUrlAllowedSchemes spark.sql.artifact.copyFromLocalToFs.allowDestLocal
+		spark.sql.hive.thriftServer.http.sniHostCheckEnabled spark.sql.legacy.hive.thriftServer.allowSettingSystemProperties`) {
+		assert.True(t, sparkconf.AtLaunch(key), key)
+		assert.True(t, sparkconf.Sensitive(key), key)
+	}
+}
+
 func TestRangeReadsValuesAsSparkWould(t *testing.T) {
 	for _, c := range []struct{ key, min, max, value, want, refusal string }{
 		{key: "spark.sql.shuffle.partitions", min: "1", max: "2000", value: "2000", want: "2000"},
