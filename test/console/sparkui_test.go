@@ -30,7 +30,12 @@ func signedIn(t *testing.T, g *stack.Gateway, expected ...string) browser {
 
 func testSparkUI(t *testing.T, g *stack.Gateway) {
 	const title = "document.title = 0"
-	stack.Query(t, g.Session(t, "alice", nil), "SELECT id % 3, count(*), '<script>"+title+"</script>' FROM range(100) GROUP BY 1")
+	s := g.Session(t, "alice", nil)
+	built := func() bool {
+		return stack.Query(t, s, "SELECT java_method('java.lang.System', 'getProperty', 'spark.ui.proxyBase', 'unset')")[0][0] != "unset"
+	}
+	assert.False(t, built(), "before anyone opens it")
+	stack.Query(t, s, "SELECT id % 3, count(*), '<script>"+title+"</script>' FROM range(100) GROUP BY 1")
 	var elsewhere atomic.Int32
 	outside := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { elsewhere.Add(1) }))
 	defer outside.Close()
@@ -41,7 +46,7 @@ func testSparkUI(t *testing.T, g *stack.Gateway) {
 	ui.await("#completedJob-table", regexp.QuoteMeta("<script>"+title))
 	b.shoot("spark-jobs")
 	ui.click("#completedJob-table a.name-link")
-	ui.await("h3", "Details for Job")
+	ui.await("body", "Details for Job")
 	ui.click("#job-dag-viz")
 	ui.await("#dag-viz-graph:has(svg .cluster)", "")
 	ui.click("#completedStage-table a.name-link")
@@ -58,7 +63,8 @@ func testSparkUI(t *testing.T, g *stack.Gateway) {
 	ui.await("body", `spark\.example\.motto\s+\*+\(redacted\)`)
 	b.shoot("spark-environment")
 	ui.click(".navbar-brand a") // which redirects
-	ui.await("h3", "Spark Jobs")
+	ui.await("body", "Spark Jobs")
+	assert.True(t, built())
 
 	engines, err := g.API.Engines(t.Context(), api.EngineFilter{Owner: "alice"})
 	require.NoError(t, err)
