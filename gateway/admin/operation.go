@@ -128,6 +128,9 @@ type Paging struct {
 	After string `query:"after" doc:"The next of the page before."`
 }
 
+// selects reports whether a value passes a filter, which is empty to pass everything.
+func selects[S ~string](filter, value S) bool { return filter == "" || filter == value }
+
 // page sorts items by a unique key and returns those after the query's. An item that stays in the
 // list therefore appears on exactly one page, whatever is added or removed meanwhile.
 func page[T any](items []T, query Paging, key func(T) string) *body[api.Page[T]] {

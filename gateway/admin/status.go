@@ -9,6 +9,7 @@ import (
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/admin/token"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/proof"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/wait"
 )
 
 type enginesInput struct {
@@ -55,10 +56,7 @@ func (s *Server) drain(_ context.Context, caller token.Caller, _ *struct{}) (*st
 	}
 	s.log.Info("draining on request", "actor", caller.Name)
 	s.Drain()
-	select {
-	case s.drainAsk <- struct{}{}:
-	default:
-	}
+	wait.Signal(s.drainAsk)
 	return nil, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"net/url"
@@ -18,17 +17,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
+	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/enginelog"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch/submit"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark/agent"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
-
-// logRetention is how long an engine's log outlives its last line.
-const logRetention = 7 * 24 * time.Hour
 
 // hostKrb5Conf is what an engine reads unless its launch has such a file.
 const hostKrb5Conf = "/etc/krb5.conf"
@@ -96,7 +92,7 @@ func (l *Launcher) classPath(runtime spark.Runtime) string {
 	return strings.Join(slices.Concat([]string{l.jar}, logging, []string{filepath.Join(jars, "*")}), string(os.PathListSeparator))
 }
 
-func (l *Launcher) logOf(id string) string { return l.path("logs", "engines", id+".log") }
+func (l *Launcher) logOf(id string) string { return enginelog.In(l.DataDir).Path(id) }
 
 func (l *Launcher) warehouseURL() string {
 	// Hadoop reads a path literally, with no percent-decoding.
@@ -268,7 +264,7 @@ func (l *Launcher) Kill(ctx context.Context, id string) error {
 	return errors.Join(os.RemoveAll(l.path("files", id)), os.RemoveAll(l.path("engines", id)), os.RemoveAll(string(p)))
 }
 
-// List implements engine.Launcher. Since it is called regularly, it also deletes old logs.
+// List implements engine.Launcher.
 func (l *Launcher) List(context.Context) ([]string, error) {
 	dirs, err := os.ReadDir(l.path("engines"))
 	if err != nil {
@@ -278,15 +274,5 @@ func (l *Launcher) List(context.Context) ([]string, error) {
 	for _, dir := range dirs {
 		ids = append(ids, dir.Name())
 	}
-	logs, err := os.ReadDir(l.path("logs", "engines"))
-	for _, log := range logs {
-		info, statErr := log.Info()
-		path := l.path("logs", "engines", log.Name())
-		if statErr == nil && time.Since(info.ModTime()) > logRetention && !slices.ContainsFunc(ids, func(id string) bool { return l.logOf(id) == path }) {
-			if removeErr := os.Remove(path); !errors.Is(removeErr, fs.ErrNotExist) {
-				err = errors.Join(err, removeErr)
-			}
-		}
-	}
-	return ids, err
+	return ids, nil
 }
