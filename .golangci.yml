@@ -57,7 +57,7 @@ linters:
         front-ends:
           files: ["${base-path}/gateway/hs2/**", "${base-path}/gateway/connect/**", "${base-path}/gateway/admin/**", "!$test"]
           deny:
-            - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine
+            - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine$ # and not enginelog
               desc: front ends know sessions, not engines
             - pkg: github.com/kitsune-sql/terraform-provider-kitsune/gateway/launch
               desc: front ends know sessions, not engines
