@@ -47,6 +47,7 @@ func (b *broker) waysIn(t *testing.T) []api.KafkaCluster {
 		kerberos("outdated", "outdated", ""),
 		kerberos("misnamed", "sql", "broker"),
 		untrusting,
+		{Name: "down", Brokers: []string{stack.FreeAddress(t)}},
 	}
 }
 
@@ -123,6 +124,7 @@ func (b *broker) onLocalEngine(t *testing.T) {
 		err := g.API.Prove(t.Context(), "main")
 		require.ErrorContains(t, err, `kafka cluster "outdated" failed at the hop "brokers"`)
 		assert.Contains(t, err.Error(), `kafka cluster "mistyped"`)
+		assert.Regexp(t, `kafka cluster "down" .* no answer in 30 seconds`, err.Error())
 		assert.NotContains(t, err.Error(), `kafka cluster "gssapi"`)
 	})
 }
