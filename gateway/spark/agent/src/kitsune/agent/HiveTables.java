@@ -16,7 +16,7 @@ import org.apache.spark.util.ThreadUtils;
 import scala.jdk.javaapi.CollectionConverters;
 
 /**
- * Reads many whole tables from a Hive metastore over several connections. A metastore makes a dozen
+ * Reads many whole tables from a Hive metastore over several connections. A metastore makes many
  * queries for each table, one after another, and Spark's one client would hold up every session of
  * the engine meanwhile. It needs the Hive client that comes with Spark.
  */
