@@ -37,8 +37,8 @@ var doomed = []struct {
 		"", []string{"has no jar /etc/kitsune/secret/", "must be in the cluster's image"},
 	},
 	{
-		api.EnginePool{Name: "java", Cluster: "kubernetes", SparkConf: map[string]string{"spark.driver.extraJavaOptions": "-XX:+NoSuchOption"}},
-		"", []string{"exited with code 1", "Unrecognized VM option 'NoSuchOption'"},
+		api.EnginePool{Name: "setting", Cluster: "kubernetes", SparkConf: map[string]string{"spark.memory.fraction": "most"}},
+		"", []string{"exited with code 1", "spark.memory.fraction", "most"},
 	},
 }
 
