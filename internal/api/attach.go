@@ -86,8 +86,10 @@ func (c checker) catalogOn(cat Catalog, cluster Cluster) {
 	if cat.Is(CatalogLocal) && cluster.Type != ClusterLocal {
 		c.errorf("%s is the gateway's own metastore, which only engines on its host can reach", cat.Ref())
 	}
+	if err := cluster.checkJars(cat.Jars); err != nil {
+		c.errorf("%s: %v", cat.Ref(), err)
+	}
 	conf := cat.Conf().Conf
-	conf["spark.jars"] = strings.Join(cat.Jars, ",")
 	for _, key := range slices.Sorted(maps.Keys(conf)) {
 		if err := cluster.CheckSetting(key, conf[key]); err != nil {
 			c.errorf("%s: %v", cat.Ref(), err)

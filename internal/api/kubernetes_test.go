@@ -35,9 +35,10 @@ func TestAPoolOnKubernetesCannotShapeItsPods(t *testing.T) {
 
 func TestAPoolOnKubernetesTakesJarsFromTheClustersPaths(t *testing.T) {
 	host := Host{Clusters: map[string]Cluster{"k": {Type: ClusterKubernetes, Paths: []string{"/srv"}}}, Runtimes: map[string]string{"default": ""}}
-	for jar, problems := range map[string]int{"/srv/a.jar": 0, "/etc/a.jar": 2} {
+	for jar, problems := range map[string]int{"/srv/a.jar": 0, "/etc/a.jar": 3} {
 		cfg := Config{
-			EnginePools:   []EnginePool{{Name: "p", Cluster: "k", KafkaClusters: []string{"e"}, Authorization: &Authorization{Extension: "a.B", Jars: []string{jar}}}},
+			EnginePools:   []EnginePool{{Name: "p", Cluster: "k", Catalogs: []string{"c"}, KafkaClusters: []string{"e"}, Authorization: &Authorization{Extension: "a.B", Jars: []string{jar}}}},
+			Catalogs:      []Catalog{{Name: "c", Type: "in_memory", Jars: []string{jar}}},
 			KafkaClusters: []KafkaCluster{{Name: "e", Brokers: []string{"b"}, Jars: []string{jar}}},
 		}
 		assert.Len(t, cfg.Check(host).Errors(), problems, jar)

@@ -206,9 +206,7 @@ var namesCollector = regexp.MustCompile(`-XX:([+-]Use\w+GC\b|[+-]?G1|Flags=|VMOp
 
 // namesMetastore reports whether a pool brings a catalog of its own.
 func namesMetastore(conf map[string]string) bool {
-	return conf["spark.sql.catalogImplementation"] != "hive" || slices.ContainsFunc([]string{
-		"spark.hadoop.hive.metastore.uris", "spark.hive.metastore.uris", "spark.hadoop.javax.jdo.option.ConnectionURL",
-	}, func(key string) bool { return conf[key] != "" })
+	return conf["spark.sql.catalogImplementation"] != "hive" || submit.NamesMetastore(conf)
 }
 
 // javaOptions keep a JVM's files in its own directory.
