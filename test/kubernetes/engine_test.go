@@ -38,7 +38,7 @@ func (s *suite) firstQuery(ctx context.Context, t *testing.T) {
 		Labels:          map[string]string{"owner": "alice", "cost centre": "R&D"},
 		KafkaClusters:   []string{"events"},
 		InitSQL:         []string{"SELECT count(*) FROM range(10)"},
-		SparkConf:       map[string]string{"spark.dynamicAllocation.executorIdleTimeout": "40s", "spark.dynamicAllocation.shuffleTracking.timeout": "40s"},
+		SparkConf:       map[string]string{"spark.dynamicAllocation.executorIdleTimeout": "25s", "spark.dynamicAllocation.shuffleTracking.timeout": "25s"},
 		SecretSparkConf: map[string]string{"spark.executorEnv.POOL_SECRET": poolSecret}, SecretSparkConfVersion: new(1),
 	}, "team-a")
 	require.NoError(t, s.gateway.Apply(ctx, api.ConfigAllowlist{Name: "code", AllowCode: new(true)}))
@@ -106,10 +106,13 @@ func (s *suite) noCredentials(ctx context.Context, t *testing.T) {
 	session := s.session(ctx, t, "alice")
 	assert.NotEmpty(t, stack.Query(t, session, "SELECT * FROM text.`/kitsune/conf/log4j2.properties`"), "SQL does read its pod's files")
 	for _, path := range []string{
-		"/var/run/secrets/kubernetes.io/serviceaccount/token", "/kitsune/boot/bootstrap.json", "/kitsune/key/bootstrap.json", "/kitsune/conf/bootstrap.json",
+		"/var/run/secrets/kubernetes.io/serviceaccount/token", "/kitsune/boot/bootstrap.json", "/kitsune/key/bootstrap.json", "/kitsune/boot/spark.properties",
 	} {
 		_, err := session.Query(ctx, "SELECT * FROM text.`"+path+"`")
 		assert.ErrorContains(t, err, "PATH_NOT_FOUND")
+	}
+	for _, format := range []string{"text", "binaryFile"} { // an executor has Spark's RPC secret in its environment
+		assert.Empty(t, stack.Query(t, session, "SELECT * FROM "+format+".`/proc/self/environ`"))
 	}
 }
 
@@ -199,4 +202,28 @@ func (s *suite) destroy(ctx context.Context, t *testing.T) {
 		require.NoError(t, collection.Delete(ctx, "alice", etag))
 	}
 	s.awaitEmpty(ctx, t, "team-a")
+}
+
+func (s *suite) gatewayDeath(ctx context.Context, t *testing.T) {
+	upgrade := func(set string) {
+		_, err := s.Helm(ctx, "", "upgrade", "kitsune", chart, "--namespace=gateway", "--reuse-values", "--set="+set)
+		require.NoError(t, err)
+	}
+	var gateway core.Pod
+	require.NoError(t, s.Do(ctx, http.MethodGet, gatewayPod, "", &gateway))
+	upgrade("config.engines.lease=12s")
+	s.connect(ctx, t, string(gateway.UID))
+	s.serve(ctx, t, api.EnginePool{Name: "bob", Cluster: "kubernetes", DriverMemory: "600m", ExecutorMemory: "600m", MaxExecutors: new(1)}, "team-b")
+	require.Equal(t, shuffled, stack.Query(t, s.session(ctx, t, "bob"), shuffle))
+
+	upgrade("replicas=0")
+	eventually(t, func(c *assert.CollectT) {
+		pods := s.pods(ctx, c, "team-b", "")
+		require.Len(c, pods, 2)
+		for _, pod := range pods {
+			assert.Equal(c, core.PodSucceeded, pod.Status.Phase, pod.Name)
+		}
+	})
+	upgrade("replicas=1")
+	s.awaitEmpty(ctx, t, "team-b")
 }

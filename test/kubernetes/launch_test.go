@@ -105,7 +105,7 @@ func (s *suite) closedSettings(ctx context.Context, t *testing.T) {
 func (s *suite) starvation(ctx context.Context, t *testing.T) {
 	s.quota(ctx, t, "team-b", 1)
 	s.create(ctx, t, "namespaces/team-b/serviceaccounts", `{metadata: {name: engine-bob}}`)
-	s.serve(ctx, t, api.EnginePool{Name: "bob", Cluster: "impatient", DriverMemory: "600m"}, "")
+	s.serve(ctx, t, api.EnginePool{Name: "bob", Cluster: "impatient", DriverMemory: "600m", SparkConf: map[string]string{"spark.executor.extraJavaOptions": "-Xss1k"}}, "")
 	session := s.session(ctx, t, "bob")
 	// The first statement may find the timeout over already. Spark then stops asking, and the next waits it all.
 	var log []string
@@ -120,11 +120,18 @@ func (s *suite) starvation(ctx context.Context, t *testing.T) {
 		require.Contains(c, strings.Join(log, "\n"), "waiting for an executor: the quota of namespace team-b")
 	}, patience, 3*time.Second)
 
+	require.NoError(t, s.Do(ctx, http.MethodDelete, "/api/v1/namespaces/team-b/resourcequotas/pods", "", nil))
+	eventually(t, func(c *assert.CollectT) {
+		_, err := session.Query(ctx, "SELECT count(*) FROM range(10)")
+		require.ErrorContains(c, err, "exited with code 1")
+		require.ErrorContains(c, err, "stack size specified is too small")
+	})
+
 	drivers := s.pods(ctx, t, "team-b", "kitsune/role=driver")
 	require.Len(t, drivers, 1)
 	assert.Equal(t, "engine-bob", drivers[0].Spec.ServiceAccountName)
 
-	require.NoError(t, s.Do(ctx, http.MethodDelete, pathOf(drivers[0]), "", nil))
+	require.NoError(t, s.Do(ctx, http.MethodDelete, pathOf(drivers[0])+"?gracePeriodSeconds=1", "", nil))
 	eventually(t, func(c *assert.CollectT) {
 		stopped, err := s.gateway.API.Engines(ctx, api.EngineFilter{Pool: "bob", State: "stopped"})
 		require.NoError(c, err)

@@ -61,13 +61,14 @@ func TestKubernetes(t *testing.T) {
 		{"a query runs on executors in the mapped namespace", s.firstQuery},
 		{"secrets, jars and files reach the executors", s.cargo},
 		{"an operator sees the engine's log and its UI", s.inspection},
-		{"SQL finds neither a token nor the engine's key", s.noCredentials},
+		{"SQL finds no token, key or secret", s.noCredentials},
 		{"an executor without the engine's secret is refused", s.authenticatedRPC},
 		{"a table needs shared storage", s.tables},
 		{"a lost executor is replaced", s.executorLoss},
 		{"a gateway drains, and the next adopts engines and reaps strays", s.restart},
-		{"a statement is told of a quota that keeps its executors out", s.starvation},
+		{"a statement is told why it gets no executor", s.starvation},
 		{"a deleted pool leaves nothing behind", s.destroy},
+		{"engines exit when no gateway is left", s.gatewayDeath},
 	} {
 		t.Run(step.name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), stepLimit)

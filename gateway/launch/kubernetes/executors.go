@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -30,7 +29,7 @@ func (l *Launcher) SetExecutors(ctx context.Context, id string, wanted []int) (s
 	}
 	driver := driverAmong(pods)
 	if driver == nil || driver.DeletionTimestamp != nil {
-		return supply, errors.New("its driver's pod is gone")
+		return supply, nil // the engine is ending
 	}
 	missing := map[int]bool{}
 	for _, n := range wanted {

@@ -95,6 +95,7 @@ func TestOnlyTheSecretHoldsAPoolsSettingsAndOnlyTheStartReadsTheKey(t *testing.T
 		}
 		assert.Contains(t, files, "a keytab")
 		assert.NotContains(t, files, bootstrapKey)
+		assert.NotContains(t, files, propertiesKey)
 	}
 }
 

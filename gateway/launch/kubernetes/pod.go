@@ -26,6 +26,7 @@ const (
 	filesDir = "/kitsune/files"
 	workDir  = "/kitsune/work"
 	bootDir  = "/kitsune/boot"
+	keyDir   = "/kitsune/key"
 
 	sparkUID = 185 // as in Spark's own images
 
@@ -33,9 +34,9 @@ const (
 )
 
 // startScript checks that the image has the jars in its arguments. It then copies the engine's key
-// to where the agent can delete it, so that Spark's container need not mount it for SQL to read.
-var startScript = fmt.Sprintf(`for jar; do [ -r "$jar" ] || { printf %%s "$jar" >%s; exit %d; }; done; exec cp /kitsune/key/%s %s/`,
-	core.TerminationMessagePathDefault, missingJarExit, bootstrapKey, bootDir)
+// and settings to where the agent can delete them, so that Spark's container need not mount them.
+var startScript = fmt.Sprintf(`for jar; do [ -r "$jar" ] || { printf %%s "$jar" >%s; exit %d; }; done; exec cp %s/* %s/`,
+	core.TerminationMessagePathDefault, missingJarExit, keyDir, bootDir)
 
 // sparkProgram runs one from the bin directory of the image's Spark.
 func sparkProgram(name string) []string {
@@ -46,21 +47,22 @@ func sparkProgram(name string) []string {
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 func (l *Launcher) driverPod(p plan) (*core.Pod, error) {
-	t, spark, err := l.pod(p, driverRole, l.driver, jarKey, logKey, propertiesKey)
+	t, spark, err := l.pod(p, driverRole, l.driver)
 	if err != nil {
 		return nil, err
 	}
 	t.Spec.Volumes = append(t.Spec.Volumes,
-		secretVolume("kitsune-key", p.name, core.KeyToPath{Key: bootstrapKey, Path: bootstrapKey}),
+		secretVolume("kitsune-key", p.name, item(bootstrapKey), item(propertiesKey)),
 		core.Volume{Name: "kitsune-boot", VolumeSource: core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{Medium: core.StorageMediumMemory}}})
 	spark.VolumeMounts = append(spark.VolumeMounts, core.VolumeMount{Name: "kitsune-boot", MountPath: bootDir})
 	spark.Command = sparkProgram("spark-submit")
-	spark.Args = []string{"--properties-file", confDir + "/" + propertiesKey, "--class", agent.EngineMain, "spark-internal", bootDir + "/" + bootstrapKey}
+	properties := bootDir + "/" + propertiesKey
+	spark.Args = []string{"--properties-file", properties, "--class", agent.EngineMain, "spark-internal", bootDir + "/" + bootstrapKey, properties}
 
 	start := core.Container{
 		Name: startContainer, Image: spark.Image, ImagePullPolicy: spark.ImagePullPolicy, Resources: spark.Resources, SecurityContext: spark.SecurityContext,
 		Command:      []string{"/bin/sh", "-c", startScript, startContainer},
-		VolumeMounts: append(slices.Clone(spark.VolumeMounts), core.VolumeMount{Name: "kitsune-key", MountPath: "/kitsune/key"}),
+		VolumeMounts: append(slices.Clone(spark.VolumeMounts), core.VolumeMount{Name: "kitsune-key", MountPath: keyDir}),
 	}
 	for _, jar := range p.jars {
 		start.Args = append(start.Args, literal(jar))
@@ -72,7 +74,7 @@ func (l *Launcher) driverPod(p plan) (*core.Pod, error) {
 
 // executorTemplate lacks only the arguments that executorPod adds.
 func (l *Launcher) executorTemplate(p plan) (*core.PodTemplate, error) {
-	t, spark, err := l.pod(p, executorRole, l.executor, jarKey, logKey)
+	t, spark, err := l.pod(p, executorRole, l.executor)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +106,8 @@ func (l *Launcher) executorTemplate(p plan) (*core.PodTemplate, error) {
 }
 
 // pod adds to a copy of a template what drivers and executors share, and returns Spark's container
-// within it. The keys are those of the Secret that go in confDir.
-func (l *Launcher) pod(p plan, role string, template core.PodTemplateSpec, keys ...string) (core.PodTemplateSpec, *core.Container, error) {
+// within it.
+func (l *Launcher) pod(p plan, role string, template core.PodTemplateSpec) (core.PodTemplateSpec, *core.Container, error) {
 	t := *template.DeepCopy()
 	size, err := sizeOf(p.conf, role)
 	if err != nil {
@@ -122,7 +124,7 @@ func (l *Launcher) pod(p plan, role string, template core.PodTemplateSpec, keys 
 	spark.Image, spark.WorkingDir = l.Image, workDir
 	size.claim(&spark.Resources)
 	restrict(spec, spark)
-	mount(p, spec, spark, keys)
+	mount(p, spec, spark)
 	spark.Env = append(spark.Env, environment(p)...)
 	return t, spark, nil
 }
@@ -147,16 +149,12 @@ func restrict(spec *core.PodSpec, spark *core.Container) {
 	spec.SecurityContext, spark.SecurityContext = pod, container
 }
 
-func mount(p plan, spec *core.PodSpec, spark *core.Container, keys []string) {
+func mount(p plan, spec *core.PodSpec, spark *core.Container) {
 	empty := core.VolumeSource{EmptyDir: &core.EmptyDirVolumeSource{}}
 	if !slices.ContainsFunc(spec.Volumes, func(v core.Volume) bool { return v.Name == scratchVolume }) {
 		spec.Volumes = append(spec.Volumes, core.Volume{Name: scratchVolume, VolumeSource: empty})
 	}
-	var conf, files []core.KeyToPath
-	for _, key := range keys {
-		conf = append(conf, core.KeyToPath{Key: key, Path: key})
-	}
-	spec.Volumes = append(spec.Volumes, core.Volume{Name: "kitsune-work", VolumeSource: empty}, secretVolume("kitsune-conf", p.name, conf...))
+	spec.Volumes = append(spec.Volumes, core.Volume{Name: "kitsune-work", VolumeSource: empty}, secretVolume("kitsune-conf", p.name, item(jarKey), item(logKey)))
 	spark.VolumeMounts = append(spark.VolumeMounts,
 		core.VolumeMount{Name: scratchVolume, MountPath: "/tmp"},
 		core.VolumeMount{Name: "kitsune-work", MountPath: workDir},
@@ -164,6 +162,7 @@ func mount(p plan, spec *core.PodSpec, spark *core.Container, keys []string) {
 	if len(p.Files) == 0 {
 		return // a volume that lists no keys would hold them all
 	}
+	var files []core.KeyToPath
 	for i, name := range slices.Sorted(maps.Keys(p.Files)) {
 		files = append(files, core.KeyToPath{Key: filePrefix + strconv.Itoa(i), Path: name})
 		spark.VolumeMounts = append(spark.VolumeMounts, core.VolumeMount{Name: "kitsune-files", MountPath: workDir + "/" + name, SubPath: name, ReadOnly: true})
@@ -171,6 +170,8 @@ func mount(p plan, spec *core.PodSpec, spark *core.Container, keys []string) {
 	spec.Volumes = append(spec.Volumes, secretVolume("kitsune-files", p.name, files...))
 	spark.VolumeMounts = append(spark.VolumeMounts, core.VolumeMount{Name: "kitsune-files", MountPath: filesDir})
 }
+
+func item(key string) core.KeyToPath { return core.KeyToPath{Key: key, Path: key} }
 
 func secretVolume(name, secret string, items ...core.KeyToPath) core.Volume {
 	return core.Volume{Name: name, VolumeSource: core.VolumeSource{Secret: &core.SecretVolumeSource{SecretName: secret, Items: items}}}
