@@ -74,13 +74,14 @@ func TestKitsuneHasTheCommandsAndFlagsShown(t *testing.T) {
 func TestMakeHasTheTargetsAndSuitesShown(t *testing.T) {
 	makefile, err := os.ReadFile(filepath.Join(root, "GNUmakefile"))
 	require.NoError(t, err)
+	targets := regexp.MustCompile(`(?m)^[a-z-]+:`).FindAllString(string(makefile), -1)
 	checked := 0
 	for _, p := range pages(t) {
 		for _, arg := range slices.Concat(p.invocations("make")...) {
 			if suite, ok := strings.CutPrefix(arg, "SUITE="); ok && suite != "name" {
 				assert.DirExists(t, filepath.Join(root, "test", suite), p.path)
 			} else if word.MatchString(arg) {
-				assert.True(t, strings.Contains(string(makefile), "\n"+arg+":"), "%s: make has no target %s", p.path, arg)
+				assert.Contains(t, targets, arg+":", p.path)
 				checked++
 			}
 		}

@@ -76,10 +76,10 @@ func (p page) anchors() (anchors []string) {
 }
 
 func TestTheReadmeLeadsToEveryPage(t *testing.T) {
-	readme := readPage(t, "README.md").prose
+	links := link.FindAllString(readPage(t, "README.md").prose, -1)
 	for _, p := range pages(t) {
 		if filepath.Dir(p.path) == "docs" {
-			assert.True(t, strings.Contains(readme, "("+p.path+")"), "the README does not link to %s", p.path)
+			assert.Contains(t, links, "]("+p.path+")")
 		}
 	}
 }

@@ -60,15 +60,15 @@ func TestTheReadmesGatewayTakesTheCommandsShown(t *testing.T) {
 	dir, sql, admin := t.TempDir(), stack.FreeAddress(t), stack.FreeAddress(t)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.tf"), []byte(read(t, "examples/quickstart/main.tf")), 0o600))
 
-	script := shellBlocks(t, "README.md")[1] + "cd " + dir + "\n"
+	script := []string{shellBlocks(t, "README.md")[1], "cd " + dir + "\n"}
 	for _, path := range []string{"admin-api", "admin-access", "policy", "audit"} {
-		script += strings.Join(shellBlocks(t, "docs/"+path+".md"), "")
+		script = append(script, shellBlocks(t, "docs/"+path+".md")...)
 	}
 	data := filepath.Join(dir, "data")
 	out := shell(t, strings.NewReplacer(
 		"kitsune serve", fmt.Sprintf("kitsune serve --listen %s --admin-listen %s --data-dir %s", sql, admin, data),
 		"~/.local/share/kitsune", data, "127.0.0.1:10009", sql, "127.0.0.1:10099", admin, "examples/quickstart", dir,
-	).Replace(script))
+	).Replace(strings.Join(script, "")))
 	for _, want := range []string{`Apply complete! Resources: 4 added`, `\| alice +\|`, `"allowed":true`, `"secret":"kitsune_`, `"alice": \d`} {
 		assert.Regexp(t, want, out)
 	}
