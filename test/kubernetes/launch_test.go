@@ -34,11 +34,13 @@ var doomed = []struct {
 	{api.EnginePool{Name: "namespace", Cluster: "kubernetes"}, "kube-system", []string{`queue "kube-system" is not one of the cluster's namespaces`}},
 	{
 		api.EnginePool{Name: "jar", Cluster: "kubernetes", Authorization: &api.Authorization{Extension: "a.Plugin", Jars: []string{"/etc/kitsune/secret/extra.jar"}}},
-		"", []string{"has no jar /etc/kitsune/secret/", "must be in the cluster's image"},
+		"",
+		[]string{"has no jar /etc/kitsune/secret/", "must be in the cluster's image"},
 	},
 	{
 		api.EnginePool{Name: "setting", Cluster: "kubernetes", SparkConf: map[string]string{"spark.memory.fraction": "most"}},
-		"", []string{"exited with code 1", "spark.memory.fraction", "most"},
+		"",
+		[]string{"exited with code 1", "spark.memory.fraction", "most"},
 	},
 }
 

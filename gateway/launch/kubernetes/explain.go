@@ -146,10 +146,11 @@ func whyRefused(err error, namespace, what string) error {
 	if err == nil {
 		return nil
 	}
-	switch text := err.Error(); {
-	case apierrors.IsForbidden(err) && strings.Contains(text, "exceeded quota"):
-		return fmt.Errorf("the quota of namespace %s has no room for %s: %s", namespace, what, text[strings.Index(text, "exceeded quota"):])
-	case apierrors.IsForbidden(err) && strings.Contains(text, "cannot create resource"):
+	_, quota, exceeded := strings.Cut(err.Error(), "exceeded quota: ")
+	switch {
+	case apierrors.IsForbidden(err) && exceeded:
+		return fmt.Errorf("the quota of namespace %s has no room for %s: exceeded quota: %s", namespace, what, quota)
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot create resource"):
 		return engine.Final(fmt.Errorf("the gateway may not create %s in namespace %s; an administrator can add it to the chart's engines.namespaces (%w)", what, namespace, err))
 	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err):
 		return engine.Final(fmt.Errorf("namespace %s does not admit %s: %w", namespace, what, err))

@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/engine"
@@ -178,6 +180,16 @@ func TestAClosedNamespaceDoesNotHideTheOthersButAnOutageIsAnError(t *testing.T) 
 	answer = http.StatusInternalServerError
 	_, err = l.Status(t.Context(), "e2")
 	assert.Error(t, err, "an engine that cannot be looked for has not ended")
+}
+
+func TestAFullQuotaIsToldFromALackOfRights(t *testing.T) {
+	for answer, want := range map[string]string{
+		"exceeded quota: q, requested: pods=1":   "the quota of namespace a has no room for a pod: exceeded quota: q, requested: pods=1",
+		`User "u" cannot create resource "pods"`: "the gateway may not create a pod in namespace a",
+		"violates PodSecurity":                   "namespace a does not admit a pod",
+	} {
+		assert.ErrorContains(t, whyRefused(apierrors.NewForbidden(core.Resource("pods"), "p", errors.New(answer)), "a", "a pod"), want)
+	}
 }
 
 func TestAPodsStatusIsPutInWords(t *testing.T) {

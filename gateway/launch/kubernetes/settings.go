@@ -112,7 +112,7 @@ func parseTemplate(fields map[string]any) (core.PodTemplateSpec, error) {
 			return t, fmt.Errorf("container %q has no image; the one that runs Spark is named %q", c.Name, sparkContainer)
 		case c.Name == sparkContainer && (c.Image != "" || c.Command != nil || c.Args != nil):
 			return t, fmt.Errorf("container %q takes its image from the cluster's image, and its command from the gateway: leave them out", c.Name)
-		case c.Name == sparkContainer && !(c.Resources.Requests.Memory().IsZero() && c.Resources.Limits.Memory().IsZero()):
+		case c.Name == sparkContainer && (!c.Resources.Requests.Memory().IsZero() || !c.Resources.Limits.Memory().IsZero()):
 			return t, fmt.Errorf("container %q takes its memory from the pool's driver_memory and executor_memory: leave it out", c.Name)
 		}
 	}
