@@ -3,7 +3,6 @@ package kafka
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,7 +117,7 @@ func (b *broker) onLocalEngine(t *testing.T) {
 		for _, sql := range []string{"SET", "SET -v", "EXPLAIN EXTENDED SELECT * FROM plain.orders", "DESCRIBE EXTENDED plain.orders"} {
 			seen = append(seen, stack.Query(t, s, sql))
 		}
-		assert.False(t, strings.Contains(fmt.Sprint(seen), "marker-"))
+		assert.NotContains(t, fmt.Sprint(seen), "marker-")
 	})
 	t.Run("waiting for the pool names those that fail", func(t *testing.T) {
 		err := g.API.Prove(t.Context(), "main")

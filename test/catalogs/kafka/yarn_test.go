@@ -49,7 +49,9 @@ func (b *broker) onYARN(t *testing.T) {
 
 	require.NoError(t, apply(principal, filepath.Join(b.dir, "sql.keytab")))
 	t.Run("wait_for_ready has run an engine", func(t *testing.T) {
-		var reply struct{ Apps struct{ App []struct{ User string } } }
+		var reply struct {
+			Apps struct{ App []struct{ User string } }
+		}
 		require.NoError(t, hadoop.YARN(ctx, "/apps", &reply))
 		require.Len(t, reply.Apps.App, 1)
 		assert.Equal(t, "svc-analysts", reply.Apps.App[0].User, "the cluster's proof_user")
