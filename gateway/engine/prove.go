@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"time"
 
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/proof"
 	"github.com/kitsune-sql/terraform-provider-kitsune/gateway/spark"
 	"github.com/kitsune-sql/terraform-provider-kitsune/internal/api"
 )
+
+const proofCloseLimit = 10 * time.Second
 
 // Prove returns once an engine has started with a pool's current settings and has reached each of
 // the catalogs and Kafka clusters that it attaches, or with the reason why not. The engine stays as
@@ -59,5 +61,10 @@ func (m *Manager) Prove(ctx context.Context, pool string) error {
 		return err
 	}
 	ref := spark.Ref{Session: session.ID, Node: m.Node}
-	return errors.Join(proof.All(ctx, agent, ref, p.Attached), agent.CloseSession(m.ctx, ref))
+	err = proof.All(ctx, agent, ref, p.Attached)
+	// A session that is stuck in a hop closes only when the hop gives up, and the answer need not wait for that.
+	closing, cancel := context.WithTimeout(m.ctx, proofCloseLimit)
+	defer cancel()
+	m.warn("cannot close the session of a proof", agent.CloseSession(closing, ref), "pool", pool)
+	return err
 }

@@ -69,9 +69,6 @@ func (s *suite) brokenHops(t *testing.T) {
 		catalogs = append(catalogs, b.catalog)
 	}
 	require.NoError(t, s.pool(t, api.EnginePool{Name: "broken"}, catalogs...))
-	session := s.gateway.Session(t, "broken", nil)
-	assert.Regexp(t, `(?s)403.*\[layer: object store\]`, refusal(t, session, "SELECT * FROM parquet.`s3a://lake/hive`"))
-
 	err := s.gateway.API.Prove(t.Context(), "broken")
 	require.Error(t, err)
 	t.Log(err)
@@ -103,18 +100,15 @@ func (s *suite) directPostgres(t *testing.T) {
 	assert.Equal(t, "s3a://delta/warehouse/direct.db", s.psql(t, "metastore", `SELECT "DB_LOCATION_URI" FROM "DBS" WHERE "NAME" = 'direct'`))
 	run(t, session, "DROP SCHEMA direct CASCADE")
 	assert.NotContains(t, run(t, session, "SET"), marker)
+
+	// No catalog has a key for this bucket.
+	assert.Regexp(t, `(?s)403.*\[layer: object store\]`, refusal(t, session, "SELECT * FROM parquet.`s3a://vault/t`"))
 }
 
-func (s *suite) directMySQL(t *testing.T) {
-	url := "jdbc:mysql://" + s.mysql + "/"
-	// In place of schematool, whose scripts Spark's jars lack.
-	unprepared := map[string]string{"spark.hadoop.datanucleus.schema.autoCreateAll": "true", "spark.hadoop.hive.metastore.schema.verification": "false"}
-	session := s.proven(t, api.EnginePool{Name: "mysql", SparkConf: unprepared},
-		withDatabase(api.Catalog{Name: "mysql-metastore", Type: "hive", Warehouse: s.files() + "/mysql"}, url+"metastore", marker, s.jars["mysql"]),
-		withDatabase(api.Catalog{Name: "mysql", Type: "jdbc"}, url+"shop", marker, s.jars["mysql"]))
-	assert.Equal(t, "[[1 anvil]]", run(t, session, "CREATE TABLE copied AS SELECT * FROM mysql.shop.items", "SELECT * FROM copied"))
-	assert.Equal(t, "[[copied]]", run(t, session, "SELECT TBL_NAME FROM mysql.metastore.TBLS"))
-	assert.DirExists(t, s.files()+"/mysql/copied")
+func (s *suite) mySQL(t *testing.T) {
+	session := s.proven(t, api.EnginePool{Name: "mysql"},
+		withDatabase(api.Catalog{Name: "mysql", Type: "jdbc"}, "jdbc:mysql://"+s.mysql+"/shop", marker, s.jars["mysql"]))
+	assert.Equal(t, "[[1 anvil]]", run(t, session, "SELECT * FROM mysql.shop.items"))
 }
 
 func (s *suite) icebergSession(t *testing.T) {

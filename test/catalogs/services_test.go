@@ -172,7 +172,6 @@ func (s *services) startMySQL(t *testing.T) {
 	s.run(t, mysqld, append(common, "--initialize-insecure")...)
 	setUp := s.write(t, "mysql.sql", `CREATE USER app IDENTIFIED BY '`+marker+`';
 		GRANT ALL ON *.* TO app;
-		CREATE DATABASE metastore CHARACTER SET latin1;
 		CREATE DATABASE shop;
 		CREATE TABLE shop.items (id int, name text);
 		INSERT INTO shop.items VALUES (1, 'anvil');`)

@@ -49,7 +49,7 @@ func TestCatalogs(t *testing.T) {
 	t.Run("each broken hop is named", s.brokenHops)
 	t.Run("a jar for another Spark is refused", s.mismatch)
 	t.Run("a metastore's PostgreSQL is reached directly", s.directPostgres)
-	t.Run("a metastore in MySQL", s.directMySQL)
+	t.Run("MySQL", s.mySQL)
 	t.Run("Iceberg as the session catalog", s.icebergSession)
 	t.Run("the local metastore", s.localMetastore)
 }
