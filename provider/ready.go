@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -27,6 +28,9 @@ func (m *managed) awaitReady(ctx context.Context, plan tftypes.Value, diags *dia
 	err := m.prove(ctx, ref)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = errors.New("no engine was ready before the timeout; allow longer in the timeouts block, and see /v1/engines for how far the launch got")
+	}
+	if err != nil && ref.Kind == api.KindCatalog {
+		err = fmt.Errorf("%w\n\nIf a secret is wrong, raise its _version again when you correct it", err)
 	}
 	if err != nil {
 		diags.AddAttributeError(path.Root(waitAttribute), "The "+ref.String()+" is stored but not ready", err.Error())

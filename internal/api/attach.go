@@ -89,6 +89,12 @@ func (c checker) catalogOn(cat Catalog, cluster Cluster) {
 	if err := cluster.checkJars(cat.Jars); err != nil {
 		c.errorf("%s: %v", cat.Ref(), err)
 	}
+	// A metastore or a REST catalog resolves a bare path by itself.
+	dir, onHost := strings.CutPrefix(cat.Warehouse, "file:")
+	onHost = onHost || strings.HasPrefix(dir, "/") && cat.Metastore == nil && cat.REST == nil
+	if onHost && cluster.Type == ClusterLocal && !slices.ContainsFunc(cluster.Paths, func(allowed string) bool { return within(dir, allowed) }) {
+		c.errorf("%s: engines cannot reach the warehouse %s; add it to the cluster's writable_paths in the server's file", cat.Ref(), cat.Warehouse)
+	}
 	conf := cat.Conf().Conf
 	for _, key := range slices.Sorted(maps.Keys(conf)) {
 		if err := cluster.CheckSetting(key, conf[key]); err != nil {

@@ -123,6 +123,8 @@ func (c *CatalogConf) iceberg(cat Catalog, self string) {
 	c.Conf[self+".warehouse"] = cat.Warehouse
 	// With the cache, a session that keeps reading a table never sees what others write to it.
 	c.Defaults[self+".cache-enabled"] = "false"
+	// Otherwise a session starts in no schema, and a table made there is in no listing.
+	c.Defaults[self+".default-namespace"] = "default"
 	if cat.S3 != nil {
 		// Every type of catalog then reaches S3 through the one client that s3 configures.
 		c.Defaults[self+".io-impl"] = "org.apache.iceberg.hadoop.HadoopFileIO"

@@ -94,6 +94,9 @@ func TestCatalogsMustFitTheirPool(t *testing.T) {
 		{api.EnginePool{}, []string{`"type": "local"`, `"type": "delta"`}, "are both spark_catalog in SQL"},
 		{api.EnginePool{}, []string{store("a"), store("b")}, `reach the bucket "lake" in different ways`},
 		{api.EnginePool{}, []string{`"type": "delta", "jars": ["/etc/a.jar"]`}, "outside the host directories"},
+		{api.EnginePool{}, []string{`"type": "delta", "warehouse": "file:///opt/lake/"`}, ""},
+		{api.EnginePool{}, []string{`"type": "delta", "warehouse": "/optional"`}, "writable_paths"},
+		{api.EnginePool{Cluster: "yarn"}, []string{`"type": "delta", "warehouse": "/in/hdfs"`}, ""},
 		{api.EnginePool{Cluster: "yarn"}, []string{`"type": "local"`}, "only engines on its host"},
 		{api.EnginePool{SparkConf: map[string]string{"spark.hadoop.hive.metastore.uris": "x"}}, []string{`"type": "hive", ` + inMetastore}, "the pool's settings must not"},
 	} {

@@ -73,6 +73,9 @@ func (s *suite) iceberg(t *testing.T) {
 	}
 	// This statement parses only with Iceberg's extension.
 	run(t, s.alice, "ALTER TABLE lake.web.visits CREATE TAG audited")
+	assert.Equal(t, "[[it's 7]]", run(t, s.alice, `EXECUTE IMMEDIATE 'SELECT :a || :b' USING "it's " AS a, 7 AS b`), "the extension's parser drops parameters")
+	assert.Equal(t, "[[8]]", run(t, s.alice, "EXECUTE IMMEDIATE 'SELECT ? + 1' USING 7"))
+	assert.Equal(t, "[[default]]", run(t, s.gateway.Session(t, "bob", map[string]string{"use:catalog": "ice_jdbc"}), "SELECT current_schema()"))
 	opened := s.gateway.Session(t, "bob", map[string]string{"use:catalog": "lake", "use:database": "web"})
 	assert.Equal(t, "[[5]]", run(t, opened, "SELECT count(*) FROM visits VERSION AS OF 'audited'"))
 	assert.Contains(t, refusal(t, opened, "SET spark.sql.catalog.lake.uri = thrift://"+s.metastore), "allowlist")
@@ -84,6 +87,18 @@ func (s *suite) jdbc(t *testing.T) {
 	assert.Equal(t, "Ada", s.psql(t, "crm", "SELECT name FROM customers WHERE id = 3"))
 	assert.Equal(t, "[[Zoë mon] [Ada mon]]",
 		run(t, s.bob, "USE crm.public", "SELECT name, day FROM customers WITH (fetchSize = 5) JOIN lake.web.visits USING (id) ORDER BY id"))
+
+	// Spark would empty the table before it read it.
+	for _, sql := range []string{
+		"INSERT OVERWRITE customers SELECT id + 10, name FROM crm.public.customers",
+		"INSERT OVERWRITE crm.public.customers WITH old AS (SELECT max(id) AS id FROM crm.customers) SELECT (SELECT id FROM old), 'x'",
+		"CREATE OR REPLACE TABLE customers AS SELECT * FROM customers",
+	} {
+		assert.Contains(t, refusal(t, s.bob, sql), "also reads it")
+	}
+	assert.Equal(t, "2", s.psql(t, "crm", "SELECT count(*) FROM customers"))
+	assert.Equal(t, "[[4]]", run(t, s.bob, "CREATE TABLE totals (n BIGINT)", "INSERT OVERWRITE totals SELECT sum(id) FROM customers", "SELECT n FROM totals"))
+	run(t, s.bob, "DROP TABLE totals")
 
 	// Spark would send the catalog's password to the statement's URL.
 	elsewhere := " WITH ('url' = '" + s.postgresURL("metastore") + "')"

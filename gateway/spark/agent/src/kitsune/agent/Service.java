@@ -33,6 +33,7 @@ final class Service {
   /** Must be called before the gateway learns the engine's address. */
   void attach(SparkSession spark) throws IOException {
     tokens = new Tokens(spark.sparkContext());
+    Parameters.install(spark);
     root = spark;
     // In a queue of their own, since a statement's end waits for its last task's event.
     spark.sparkContext().listenerBus().addToQueue(new ProgressListener(), "kitsune");

@@ -12,10 +12,13 @@ import org.apache.spark.sql.catalyst.catalog.CatalogTable;
 import org.apache.spark.sql.catalyst.plans.logical.Command;
 import org.apache.spark.sql.catalyst.plans.logical.LeafNode;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
+import org.apache.spark.sql.catalyst.plans.logical.OverwriteByExpression;
+import org.apache.spark.sql.catalyst.plans.logical.ReplaceTableAsSelect;
 import org.apache.spark.sql.catalyst.plans.logical.V2CreateTableAsSelectPlan;
 import org.apache.spark.sql.catalyst.plans.logical.V2WriteCommand;
 import org.apache.spark.sql.classic.SparkSession;
 import org.apache.spark.sql.connector.catalog.CatalogPlugin;
+import org.apache.spark.sql.connector.catalog.Identifier;
 import org.apache.spark.sql.execution.command.CreateDataSourceTableCommand;
 import org.apache.spark.sql.execution.command.CreateTableCommand;
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation;
@@ -65,6 +68,14 @@ final class TableRules implements Function1<LogicalPlan, BoxedUnit> {
   }
 
   private void inspect(LogicalPlan node) {
+    if (node instanceof OverwriteByExpression write
+        && write.table() instanceof DataSourceV2Relation table
+        && table.identifier().isDefined()) {
+      refuseSelfOverwrite(target(node), table.identifier().get(), write.query());
+    } else if (node instanceof ReplaceTableAsSelect replace
+        && replace.name() instanceof ResolvedIdentifier name) {
+      refuseSelfOverwrite(name.catalog(), name.identifier(), replace.query());
+    }
     if (node instanceof DataSourceV2Relation relation) {
       checkOptions(relation.catalog().getOrElse(() -> null), relation.options().keySet());
     } else if (node instanceof CreateTableCommand || node instanceof CreateDataSourceTableCommand) {
@@ -121,6 +132,34 @@ final class TableRules implements Function1<LogicalPlan, BoxedUnit> {
             "0A000");
       }
     }
+  }
+
+  /** A database may spell one table in several ways, with or without its schema and in any case. */
+  private static void refuseSelfOverwrite(CatalogPlugin catalog, Identifier table, LogicalPlan query) {
+    if (!(catalog instanceof JDBCTableCatalog)) {
+      return;
+    }
+    query.foreachWithSubqueries(
+        node -> {
+          if (node instanceof DataSourceV2Relation read
+              && read.catalog().exists(other -> other.name().equals(catalog.name()))
+              && read.identifier().exists(other -> mayBeSame(table, other))) {
+            throw new Failures.Refused(
+                ("cannot overwrite %s.%s with a query that also reads it: Spark would empty the"
+                        + " table first, and its rows would be lost. Write them to another table,"
+                        + " and overwrite from that")
+                    .formatted(catalog.name(), table),
+                "42902");
+          }
+          return BoxedUnit.UNIT;
+        });
+  }
+
+  private static boolean mayBeSame(Identifier a, Identifier b) {
+    return a.name().equalsIgnoreCase(b.name())
+        && (a.namespace().length == 0
+            || b.namespace().length == 0
+            || a.toString().equalsIgnoreCase(b.toString()));
   }
 
   private static CatalogPlugin target(LogicalPlan write) {
