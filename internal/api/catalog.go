@@ -134,7 +134,7 @@ func (d Database) DriverClass() string {
 // Addresses returns the URIs as Hive wants them: people also write a bare host, or several with commas.
 func (m Metastore) Addresses() []string {
 	var addresses []string
-	for _, uri := range strings.Split(strings.Join(m.URIs, ","), ",") {
+	for uri := range strings.SplitSeq(strings.Join(m.URIs, ","), ",") {
 		if uri = strings.TrimSuffix(strings.TrimSpace(uri), "/"); !strings.Contains(uri, "://") {
 			uri = "thrift://" + uri
 		}

@@ -123,8 +123,10 @@ func TestAScopedPoolAttachesOnlyWhatItsScopeNames(t *testing.T) {
 
 func TestAPolicyIsWarnedOfTheSecretsThatItsPoolAttaches(t *testing.T) {
 	resources := []api.Resource{
-		api.EnginePool{Name: "open", Catalogs: []string{"open"}}, api.Catalog{Name: "open"},
-		api.EnginePool{Name: "keyed", Catalogs: []string{"keyed"}}, api.Catalog{Name: "keyed", S3SecretKeyVersion: new(0)},
+		api.EnginePool{Name: "open", Catalogs: []string{"open"}},
+		api.Catalog{Name: "open"},
+		api.EnginePool{Name: "keyed", Catalogs: []string{"keyed"}},
+		api.Catalog{Name: "keyed", S3SecretKeyVersion: new(0)},
 	}
 	assert.Empty(t, api.SharePolicy{Pool: "open"}.SecretsReached(resources))
 	assert.Len(t, api.SharePolicy{Pool: "keyed"}.SecretsReached(resources), 1)

@@ -35,7 +35,7 @@ func startProgram(ctx context.Context, script string, env []string, argv ...stri
 	if err != nil {
 		return nil, err
 	}
-	args := append(argv[1:], filepath.Join(root, "test", "bench", "testdata", script), user)
+	args := slices.Concat(argv[1:], []string{filepath.Join(root, "test", "bench", "testdata", script), user})
 	p := &program{cmd: exec.CommandContext(ctx, argv[0], args...)}
 	p.cmd.Env, p.cmd.Stderr, p.cmd.SysProcAttr = append(os.Environ(), env...), &p.stderr, stack.StopWithParent()
 	requests, inErr := p.cmd.StdinPipe()
