@@ -25,8 +25,9 @@ const (
 	// keptBytes of responses wait for the client's word that it has them. Past that, the result waits.
 	keptBytes = 8 << 20
 	// releasePatience is how long it waits. Some clients never give that word; for them the oldest
-	// responses are then dropped, and only gRPC's flow control holds the result back.
-	releasePatience = 10 * time.Second
+	// responses are then dropped, and only gRPC's flow control holds the result back. It must be
+	// well below the time after which a drain takes an unfetched result for abandoned.
+	releasePatience = 3 * time.Second
 	// detachedLimit is how long an operation waits for its client to come back.
 	detachedLimit = 5 * time.Minute
 	// progressInterval also keeps proxies from taking a long statement's stream for idle.

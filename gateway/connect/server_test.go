@@ -157,3 +157,19 @@ func TestAFieldReadsBackAfterAnyMessage(t *testing.T) {
 		}
 	})
 }
+
+// PySpark stops releasing in the middle of a result when another of its sessions is closed.
+func TestADrainWaitsForAClientThatReleasesNothing(t *testing.T) {
+	run(t, func(f *fixture) {
+		s := f.call("ExecutePlan", execute("batches 60"))
+		<-s.responses
+		go func() {
+			for range s.responses {
+				time.Sleep(100 * time.Millisecond)
+			}
+		}()
+		f.sessions.Drain(f.Context())
+		assert.Equal(f, int64(60), f.sent.Load())
+		time.Sleep(time.Minute)
+	})
+}
