@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -41,17 +42,25 @@ func withHeader(write func([][]any) error) formatter {
 	}
 }
 
+var infinities = strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity")
+
 func text(value any) string {
 	switch v := value.(type) {
 	case nil:
 		return "NULL"
+	case string:
+		return v
+	case int64:
+		return strconv.FormatInt(v, 10)
+	case bool:
+		return strconv.FormatBool(v)
 	case []byte:
 		return hex.EncodeToString(v)
 	case float64:
 		if math.Abs(v) >= 1 && math.Abs(v) < 1e15 {
 			return strconv.FormatFloat(v, 'f', -1, 64)
 		}
-		return strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity").Replace(fmt.Sprint(v))
+		return infinities.Replace(fmt.Sprint(v))
 	}
 	return fmt.Sprint(value)
 }
@@ -70,29 +79,37 @@ func writeTable(w *bufio.Writer, rows [][]any) error {
 	return w.Flush()
 }
 
-var (
-	formula = regexp.MustCompile(`^(\s*[-+=@]|[\t\r])`)
-	number  = regexp.MustCompile(`^[-+]?[0-9.]+([eE][-+]?[0-9]+)?$`)
-)
+var number = regexp.MustCompile(`^[-+]?[0-9.]+([eE][-+]?[0-9]+)?$`)
+
+// isFormula reports whether a spreadsheet might run the text.
+func isFormula(cell string) bool {
+	startsWith := func(s, these string) bool { return s != "" && strings.IndexByte(these, s[0]) >= 0 }
+	return startsWith(cell, "\t\r") || startsWith(strings.TrimLeft(cell, " \t\n\f\r"), "-+=@") && !number.MatchString(cell)
+}
 
 // writeCSV leaves NULL empty and quotes the empty string, which encoding/csv cannot tell apart.
 func writeCSV(w *bufio.Writer, rows [][]any, defuse bool) error {
+	var line []byte
 	for _, row := range rows {
-		cells := make([]string, len(row))
+		line = line[:0]
 		for i, value := range row {
+			if i > 0 {
+				line = append(line, ',')
+			}
 			if value == nil {
 				continue
 			}
 			cell := text(value)
-			if _, isText := value.(string); isText && defuse && formula.MatchString(cell) && !number.MatchString(cell) {
+			if _, isText := value.(string); isText && defuse && isFormula(cell) {
 				cell = "'" + cell
 			}
 			if cell == "" || strings.ContainsAny(cell, "\",\r\n") {
 				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 			}
-			cells[i] = cell
+			line = append(line, cell...)
 		}
-		_, _ = fmt.Fprintln(w, strings.Join(cells, ",")) // Flush reports a failure
+		line = append(line, '\n')
+		_, _ = w.Write(line) // Flush reports a failure
 	}
 	return w.Flush()
 }
@@ -120,19 +137,23 @@ func keysOf(columns []hs2client.Column) []string {
 // writeJSON keeps the columns' order.
 func writeJSON(w *bufio.Writer, columns []hs2client.Column, rows [][]any) error {
 	keys := keysOf(columns)
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
 	for _, row := range rows {
-		fields := make([]string, len(row))
+		line.Reset()
+		line.WriteByte('{')
 		for i, value := range row {
 			if _, binary := value.([]byte); binary {
 				value = text(value)
 			}
-			encoded, err := json.Marshal(value)
-			if err != nil { // JSON has no NaN or infinity
-				encoded = strconv.AppendQuote(nil, text(value))
+			line.WriteString(keys[i])
+			line.WriteByte(':')
+			if encoder.Encode(value) != nil { // JSON has no NaN or infinity
+				line.WriteString(strconv.Quote(text(value)) + "\n")
 			}
-			fields[i] = keys[i] + ":" + string(encoded)
+			line.Bytes()[line.Len()-1] = ',' // in place of the encoder's newline
 		}
-		_, _ = fmt.Fprintf(w, "{%s}\n", strings.Join(fields, ",")) // Flush reports a failure
+		_, _ = w.Write(append(bytes.TrimSuffix(line.Bytes(), []byte(",")), "}\n"...)) // Flush reports a failure
 	}
 	return w.Flush()
 }

@@ -67,7 +67,7 @@ func sqlCommand() *cobra.Command {
 }
 
 func (f *sqlFlags) run(cmd *cobra.Command, args []string) error {
-	out := bufio.NewWriter(cmd.OutOrStdout())
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	format, err := f.formatter(out)
 	if err != nil {
 		return err

@@ -47,9 +47,10 @@ func (b *Batch) Len() int {
 // Rows copies the batch out as values: nil, bool, int64 for every integer type, float64, string or
 // []byte. Decimals, dates, timestamps and nested values are strings.
 func (b *Batch) Rows() [][]any {
-	rows := make([][]any, b.Len())
+	width := len(b.Vectors)
+	rows, values := make([][]any, b.Len()), make([]any, b.Len()*width)
 	for i := range rows {
-		rows[i] = make([]any, len(b.Vectors))
+		rows[i] = values[i*width : (i+1)*width : (i+1)*width]
 		for j := range b.Vectors {
 			rows[i][j] = b.Vectors[j].Value(i)
 		}
