@@ -24,7 +24,7 @@ func TestACatalogsChangeRelaunchesThePoolsThatAttachIt(t *testing.T) {
 	assert.Empty(t, relaunches(cat))
 	assert.Contains(t, relaunches(api.EnginePool{Name: "other", Catalogs: []string{"planned"}}), "other")
 
-	cat.Warehouse = "/elsewhere"
+	cat.Warehouse = "hdfs:///elsewhere"
 	foreseen := relaunches(cat)
 	_, err := r.Update(t.Context(), cat, Write{})
 	require.NoError(t, err)
