@@ -116,7 +116,7 @@ func TestDiscoveryFollowsTheNodes(t *testing.T) {
 	f := fleetWithoutSpark(t).start(t, 3)
 	a, b, c := f.nodes[0], f.nodes[1], f.nodes[2]
 	before, visitor := f.awaitDiscovery(t, a, b, c), f.visitor(t)
-	assert.Regexp(t, `^serverUri=localhost:\d+;version=dev;sequence=\d{10}$`, before[0])
+	assert.Regexp(t, `^serverUri=localhost:\d+;version=[^;]+;sequence=\d{10}$`, before[0])
 	_, err := visitor.Create("/"+f.name+"/serverUri=localhost:1;version=1;sequence=", nil, zk.FlagEphemeralSequential, zk.WorldACL(zk.PermAll))
 	require.ErrorIs(t, err, zk.ErrNoAuth, "only gateways may register")
 

@@ -218,7 +218,14 @@ func (g sharedEngine) lostBlocks(t *testing.T) {
 		g.requireNoBlocks(t)
 		op := start(t, s, "SELECT id, "+column+" FROM range(0, 400000, 1, 2)")
 		seq.begin(t, op)
-		require.Eventually(t, func() bool { _, size := g.blocks(); return size > 60*units.MiB }, time.Minute, 50*time.Millisecond)
+		// A task whose file goes while it writes would fail, which is another fault than this one.
+		var before int64
+		require.Eventually(t, func() bool {
+			_, size := g.blocks()
+			written := size > 60*units.MiB && size == before
+			before = size
+			return written
+		}, time.Minute, time.Second)
 		files, _ := g.blocks()
 		for _, file := range files {
 			require.NoError(t, os.RemoveAll(file))
