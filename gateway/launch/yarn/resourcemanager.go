@@ -2,19 +2,19 @@ package yarn
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/kitsune-sql/terraform-provider-kitsune/internal/tlsfiles"
 )
 
 const (
@@ -59,18 +59,12 @@ type endpoint struct {
 	cookie atomic.Pointer[http.Cookie] // a jar would confuse two on one host
 }
 
-func newResourceManager(s Settings) (*resourceManager, error) {
-	transport := &http.Transport{IdleConnTimeout: time.Minute}
-	if s.CAFile != "" {
-		pem, err := os.ReadFile(s.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", s.CAFile)
-		}
+func newResourceManager(s Settings, log *slog.Logger) (*resourceManager, error) {
+	trust, err := tlsfiles.Client(s.CAFile, log)
+	if err != nil {
+		return nil, fmt.Errorf("ca_file: %w", err)
 	}
+	transport := &http.Transport{IdleConnTimeout: time.Minute, TLSClientConfig: trust("")}
 	rm := &resourceManager{negotiate: s.negotiate, client: &http.Client{
 		Transport: transport, Timeout: requestTimeout,
 		// A standby redirects. Credentials go only to the addresses in the server's file.

@@ -74,7 +74,7 @@ func Open(o Options) (_ *Launcher, err error) {
 		return nil, err
 	}
 	l := &Launcher{Options: o, errands: semaphore.NewWeighted(maxErrands)}
-	if l.rm, err = newResourceManager(o.Settings); err != nil {
+	if l.rm, err = newResourceManager(o.Settings, o.Log); err != nil {
 		return nil, err
 	}
 	// A gateway that was killed mid-launch has left settings here, which may be secret.
