@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -157,12 +158,12 @@ func TestTwoNodesNeverLeaveADanglingReference(t *testing.T) {
 
 type flakyStore struct {
 	store.Store
-	failure error
+	down atomic.Bool
 }
 
 func (s *flakyStore) List(ctx context.Context, prefix string) ([]store.Entry, error) {
-	if s.failure != nil {
-		return nil, s.failure
+	if s.down.Load() {
+		return nil, errors.New("the store is down")
 	}
 	return s.Store.List(ctx, prefix)
 }
@@ -178,14 +179,14 @@ func TestANodeFollowsAnothersWritesThroughAnOutage(t *testing.T) {
 		go follower.Run(t.Context())
 		synctest.Wait()
 
-		flaky.failure = errors.New("the store is down")
+		flaky.down.Store(true)
 		_, err := writer.Update(t.Context(), api.EnginePool{Name: "p", DriverMemory: "2g"}, Write{})
 		require.NoError(t, err)
 		synctest.Wait()
 		before := launchOf(t, follower).Fingerprint()
 		require.NotEqual(t, launchOf(t, writer).Fingerprint(), before)
 
-		flaky.failure = nil
+		flaky.down.Store(false)
 		start := time.Now()
 		<-changed
 		require.LessOrEqual(t, time.Since(start), time.Second)

@@ -37,6 +37,13 @@ func newNode(t *testing.T, answer http.HandlerFunc) *node {
 	return n
 }
 
+// seen is the keys of a node that hangs up, so that no answer orders its writes before our reads.
+func (n *node) seen() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.keys
+}
+
 func healthy(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("ETag", `W/"7"`)
 	_, _ = io.WriteString(w, `{"name":"p","from_a_newer_gateway":true}`)
@@ -62,12 +69,12 @@ func TestAWriteFailsOverUnderOneKeyAndTheClientStays(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []string{"1g", `"7"`}, []string{pool.DriverMemory, etag})
 	require.NotEmpty(t, well.keys[0])
-	require.Equal(t, dying.keys, well.keys)
+	require.Equal(t, dying.seen(), well.keys)
 	require.JSONEq(t, `{"name":"p","spare_engines":1}`, well.bodies[0], "defaults stay out, for the sake of older gateways")
 
 	_, _, err = pools.Get(t.Context(), "p")
 	require.NoError(t, err)
-	require.Len(t, dying.keys, 1)
+	require.Len(t, dying.seen(), 1)
 }
 
 func TestWhatIsUnsafeToRepeatIsSentOnce(t *testing.T) {
