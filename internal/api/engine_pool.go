@@ -34,7 +34,7 @@ type EnginePool struct {
 	InitSQL        []string          `json:"init_sql,omitzero" doc:"Statements run once in each engine, before it takes sessions."`
 	SessionInitSQL []string          `json:"session_init_sql,omitzero" doc:"Statements run at the start of each session."`
 	SparkConf      map[string]string `json:"spark_conf,omitzero" doc:"Spark settings of the engines. A setting that has its own attribute is an error here."`
-	Labels         map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. On YARN they become tags of the engines."`
+	Labels         map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. They become tags of the engines on YARN, and labels on Kubernetes."`
 
 	SecretSparkConf        map[string]string `json:"secret_spark_conf,omitempty" writeOnly:"true" doc:"Spark settings that are stored encrypted and never returned. SQL on the engines can still read them."`
 	SecretSparkConfVersion *int              `json:"secret_spark_conf_version,omitzero" doc:"Change this whenever secret_spark_conf changes, so that the engines are replaced."`

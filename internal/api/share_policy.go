@@ -32,13 +32,13 @@ type SharePolicy struct {
 	FallbackPool       string   `json:"fallback_pool,omitzero" doc:"Pool to use when the first is full or cannot launch an engine."`
 	ShareLevel         string   `json:"share_level,omitzero" default:"USER" doc:"Who shares an engine: CONNECTION, USER, GROUP or SERVER."`
 	AllowedShareLevels []string `json:"allowed_share_levels,omitzero" doc:"Other levels that a client may choose with kyuubi.engine.share.level."`
-	RunAs              string   `json:"run_as,omitzero" doc:"User that the engines run as on YARN, one of the cluster's run_as_users; {group} stands for the session's group. Required there at levels GROUP and SERVER. Omitted: the session's user."`
+	RunAs              string   `json:"run_as,omitzero" doc:"User that the engines run as on YARN or Kubernetes, one of the cluster's run_as_users; {group} stands for the session's group. Required there at levels GROUP and SERVER. Omitted: the session's user."`
 	AllowedSubdomains  []string `json:"allowed_subdomains,omitzero" doc:"Names that a client may give in kyuubi.engine.share.level.subdomain to get a separate engine; * is a wildcard. Omitted: none."`
 	AllowSparkConnect  *bool    `json:"allow_spark_connect,omitzero" doc:"Whether Spark Connect clients, such as PySpark, are admitted beside HiveServer2's. Their UDFs and artifacts also need an allowlist with allow_code. Omitted: false."`
 
 	Limits  *Limits           `json:"limits,omitzero" doc:"Limits on the sessions that this policy admits."`
 	Prewarm *Prewarm          `json:"prewarm,omitzero" doc:"Engines to keep running for known users, on a weekly schedule."`
-	Labels  map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. On YARN they become tags of the engines that the policy launches."`
+	Labels  map[string]string `json:"labels,omitzero" doc:"Free-form notes, such as a team or cost centre. They become tags on YARN, and labels on Kubernetes, of the engines that the policy launches."`
 }
 
 // Limits bound what the sessions of one share policy may use. 0 lifts a limit.
