@@ -74,7 +74,7 @@ func TestAPoolThatIsNotReadyFailsTheApply(t *testing.T) {
 			address := "kitsune_engine_pool." + name
 			w := newWorkspace(t, c, g)
 
-			w.set(block("engine_pool", name, wait, `timeouts { create = "300ms" }`)).fails("no engine started before the timeout", apply...)
+			w.set(block("engine_pool", name, wait, `timeouts { create = "300ms" }`)).fails("no engine was ready before the timeout", apply...)
 			require.Contains(t, w.read("terraform.tfstate"), `"tainted"`)
 			require.Equal(t, []string{"replace " + address}, w.set(block("engine_pool", name)).apply().changes)
 
