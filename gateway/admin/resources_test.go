@@ -23,7 +23,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	}{
 		{"POST /v1/engine-pools", ``, 400, api.CodeBadRequest, "body is required"},
 		{"POST /v1/engine-pools", `{"secret_spark_conf": "` + marker, 400, api.CodeBadRequest, "body: is not JSON"},
-		{"POST /v1/engine-pools", strings.Repeat(" ", 2<<20), 413, api.CodeBadRequest, "too large"},
+		{"POST /v1/engine-pools", strings.Repeat(" ", 1<<20+1), 413, api.CodeBadRequest, "too large"}, // with much more, the hang-up can beat the answer
 		{"POST /v1/engine-pools", `[]`, 422, api.CodeInvalid, "body: expected object"},
 		{"POST /v1/engine-pools", `null`, 422, api.CodeInvalid, "body: expected object"},
 		{"POST /v1/engine-pools", `{"secret_spark_conf":{"spark.a":"` + marker + `"}}`, 422, api.CodeInvalid, "property name"},
