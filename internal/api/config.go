@@ -55,7 +55,7 @@ func (cfg Config) Check(host Host) Problems {
 // which are most of its cost.
 func (cfg Config) CheckAfter(changed Ref, host Host) Problems {
 	return cfg.check(host, func(p EnginePool) bool {
-		return p.Name == changed.Name || slices.Contains(p.Catalogs, changed.Name) || slices.Contains(p.KafkaClusters, changed.Name)
+		return p.Ref() == changed || slices.Contains(p.Attached(), changed)
 	})
 }
 
